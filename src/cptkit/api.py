@@ -37,6 +37,10 @@ class Detector:
     method: Method
     request: Request
 
+    @property
+    def allows(self) -> tuple[str, ...]:
+        return self.method.allows
+
     def fit(self, series: Series) -> Segmentation:
         started, sample = time.perf_counter(), self.select(series.sample)
         return self.result(series.using(sample), self.find(sample), time.perf_counter() - started)

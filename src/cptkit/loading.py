@@ -7,6 +7,7 @@ from typing import Any
 from cptkit.api import Detector, make_detector
 from cptkit.core.contract import Finding, Sample
 from cptkit.monitoring import saving as monitor_saving
+from cptkit.registry import ANY_NOISE, TABLE
 from cptkit.result import restoring, writing
 from cptkit.result.encoding import SavedFileError, read_document
 from cptkit.result.fit import Request
@@ -50,6 +51,10 @@ class _SavedDetector:
     """Looks its method up only for a refit, so that a fit opens where its method is not installed."""
 
     request: Request
+
+    @property
+    def allows(self) -> tuple[str, ...]:
+        return TABLE[self.request.method].allows if self.request.method in TABLE else ANY_NOISE
 
     def replace(self, **changes: Any) -> Detector:
         method, change_in, seed, options = self.request

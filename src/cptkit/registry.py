@@ -14,6 +14,8 @@ import pandas as pd
 from cptkit.core import checks, glossary
 from cptkit.detectors.custom import CustomDetector
 
+ANY_NOISE = ("memory", "tails")
+
 
 @dataclass(frozen=True)
 class Method:
@@ -29,6 +31,7 @@ class Method:
     column_gaps : whether it uses the other values of a row that has a gap in some columns. A method without
         this is given complete rows
     ci, fitted : whether it has intervals, and a fitted signal, of its own
+    allows : what it allows for in the noise, of "memory" and heavy "tails". A fit says so if it meets the rest
     online : whether it reads the series one observation at a time
     monitor : whether `function` builds a `Watcher` from a `Baseline`, and not a `Finding` from a `Sample`
     inputs : the options that reach it inside that first argument, and so are not in its signature
@@ -53,6 +56,7 @@ class Method:
     cost: Literal["linear", "sampling", "variable", "quadratic"] = "linear"
     ci: bool = False
     fitted: bool = False
+    allows: tuple[str, ...] = ANY_NOISE
     online: bool = False
     monitor: bool = False
     inputs: tuple[str, ...] = ()
@@ -161,6 +165,7 @@ def load_function(path: str) -> Callable[..., Any]:
 
 
 def _row(name: str, family: str, change_in: str, complexity: str, reference: str, **traits: Any) -> Method:
+    traits.setdefault("allows", ())
     function = traits.pop("function", f"detectors.{_FOLDERS.get(family, family)}.{name}:{name}")
     return Method(name, family, function, tuple(change_in.split()), complexity, reference, **traits)
 
@@ -172,6 +177,7 @@ def _monitor(name: str, change_in: str, complexity: str, reference: str, **trait
     )
 
 
+_MEMORY, _TAILS = ("memory",), ("tails",)
 _COSTS = "mean var meanvar trend"
 _TREND, _WIDE = "trend, regression, dependence", "high-dimensional"
 _FOLDERS = {_TREND: "trend", _WIDE: "highdim", "Bayesian": "bayesian"}
@@ -182,7 +188,8 @@ _PELT = _row("pelt", "penalised", _COSTS, "O(n log n)", "Killick, Fearnhead and 
              rank=2)
 
 _BUILT_IN = (
-    _row("auto", "default", "mean trend slope var meanvar", "O(n log n)", "the cptkit manual",
+    _row("auto", "default", "mean trend slope var meanvar shape", "O(n log n)", "the cptkit manual",
+         allows=ANY_NOISE, inputs=("covariates",),
          multivariate=True, column_gaps=True, fitted=True, rank=1, function="detectors.auto:auto"),
 
     _PELT,
@@ -194,9 +201,10 @@ _BUILT_IN = (
          "Auger and Lawrence (1989)", multivariate=True, column_gaps=True, cost="variable", exact=True),
     _row("amoc", "penalised", _COSTS, "O(n)",
          "Hinkley (1970)", multivariate=True, column_gaps=True, single=True),
-    _row("robust", "penalised", "mean", "O(n log n)", "Fearnhead and Rigaill (2019)", fitted=True),
+    _row("robust", "penalised", "mean", "O(n log n)", "Fearnhead and Rigaill (2019)", fitted=True,
+         allows=_TAILS),
     _row("capa", "penalised", "mean meanvar", "O(n p log n); O(n^2 p) for many columns",
-         "Fisch, Eckley and Fearnhead (2022)", multivariate=True, column_gaps=True, fitted=True),
+         "Fisch, Eckley and Fearnhead (2022)", allows=_TAILS, multivariate=True, column_gaps=True, fitted=True),
 
     _row("wbs", "multiscale", "mean", "O(n intervals)", "Fryzlewicz (2014); Kovács et al. (2023)", rank=3),
     _row("wbs2", "multiscale", "mean", "O(n log n intervals)", "Fryzlewicz (2020)"),
@@ -216,26 +224,28 @@ _BUILT_IN = (
     _row("strucchange", _TREND, "mean trend regression", "O(k n^2)",
          "Bai and Perron (2003)", cost="quadratic", ci=True, fitted=True, inputs=("covariates",)),
     _row("segmented", _TREND, "slope", "O(k n)", "Muggeo (2003)", ci=True, fitted=True, slack=3),
-    _row("envcpt", _TREND, "meanvar mean trend", "O(n log n)", "Beaulieu and Killick (2018)", fitted=True),
-    _row("decafs", _TREND, "mean", "O(n log n)", "Romano, Rigaill, Runge and Fearnhead (2022)", fitted=True),
+    _row("envcpt", _TREND, "meanvar mean trend", "O(n log n)", "Beaulieu and Killick (2018)", fitted=True,
+         allows=_MEMORY),
+    _row("decafs", _TREND, "mean", "O(n log n)", "Romano, Rigaill, Runge and Fearnhead (2022)", fitted=True,
+         allows=_MEMORY),
     _row("fastcpd", _TREND, "mean var meanvar regression arma garch", "O(n) to O(n^2)",
          "Li and Zhang (2024)", multivariate=True, cost="quadratic", inputs=("covariates",),
          extra=("fastcpd", "fastcpd")),
 
     _row("np", "nonparametric", "distribution", "O(n log^2 n)",
-         "Haynes, Fearnhead and Eckley (2017)",
+         "Haynes, Fearnhead and Eckley (2017)", allows=_TAILS,
          function="detectors.nonparametric.empirical:empirical", exact=True),
     _row("ecp", "nonparametric", "distribution", "O(k n^2)",
-         "Matteson and James (2014)", multivariate=True, cost="quadratic"),
+         "Matteson and James (2014)", allows=_TAILS, multivariate=True, cost="quadratic"),
     _row("kernel", "nonparametric", "distribution", "O(n^2)",
-         "Arlot, Celisse and Harchaoui (2019)", multivariate=True, cost="quadratic"),
+         "Arlot, Celisse and Harchaoui (2019)", allows=_TAILS, multivariate=True, cost="quadratic"),
     _row("kcp", "nonparametric", "mean var autocorrelation correlation", "O(k n^2)",
-         "Cabrieto et al. (2018)", multivariate=True, cost="quadratic", slack=13),
+         "Cabrieto et al. (2018)", allows=_TAILS, multivariate=True, cost="quadratic", slack=13),
     _row("npmojo", "nonparametric", "distribution", "O(n bandwidth)",
-         "McGonigle and Cho (2025)", multivariate=True, cost="sampling", slack=3),
+         "McGonigle and Cho (2025)", allows=ANY_NOISE, multivariate=True, cost="sampling", slack=3),
     _row("sn", "nonparametric", "mean var autocorrelation correlation", "O(n^2)",
-         "Zhao, Jiang and Shao (2022)", multivariate=True, cost="quadratic", slack=3),
-    _row("shape", "nonparametric", "shape", "O(n)", "the cptkit manual", multivariate=True),
+         "Zhao, Jiang and Shao (2022)", allows=ANY_NOISE, multivariate=True, cost="quadratic", slack=3),
+    _row("shape", "nonparametric", "shape", "O(n)", "the cptkit manual", allows=ANY_NOISE, multivariate=True),
 
     _row("inspect", _WIDE, "mean", "O(k n p)",
          "Wang and Samworth (2018)", multivariate=True, column_gaps=True),
@@ -247,7 +257,7 @@ _BUILT_IN = (
          "Chen, Wang and Samworth (2022)", multivariate=True, online=True,
          function="detectors.sequential.ocd:ocd"),
 
-    _row("pettitt", "homogeneity", "mean", "O(n log n)", "Pettitt (1979)", single=True),
+    _row("pettitt", "homogeneity", "mean", "O(n log n)", "Pettitt (1979)", allows=_TAILS, single=True),
     _row("buishand", "homogeneity", "mean", "O(n)", "Buishand (1982)", single=True),
     _row("snht", "homogeneity", "mean", "O(n)", "Alexandersson (1986)", single=True),
 

@@ -1,8 +1,9 @@
 """Checks of arguments. Each returns the value in its plain form, or raises an error that names the cause."""
 
+import datetime
 import difflib
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -111,11 +112,32 @@ def _min_size(name: str, value: Any) -> int | str:
     return value if isinstance(value, str) else str(duration)
 
 
+def _period(name: str, value: Any) -> Any:
+    """One period or several, with durations as text. The method checks the rest."""
+    if is_sequence(value):
+        return tuple(_period(name, each) for each in value)
+    return str(as_duration(name, value)) if is_duration(value) and not isinstance(value, str) else value
+
+
+def _days(name: str, value: Any) -> tuple[str, ...]:
+    """Dates as ISO text. A time of day or a zone is dropped: a holiday is a day on the local calendar."""
+    each = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
+    days = tuple(str(day)[:10] for day in each)
+    for day, given in zip(days, each, strict=True):
+        try:
+            datetime.date.fromisoformat(day if day.count("-") == 2 else "")
+        except ValueError:
+            raise ValueError(f'{name} must hold dates, such as "2024-12-25", not {given!r}.') from None
+    return days
+
+
 SHARED_OPTIONS: dict[str, Callable[[str, Any], Any]] = {
     "penalty": _penalty,
     "n_changes": integer,
     "max_changes": integer,
     "min_size": _min_size,
+    "period": _period,
+    "holidays": _days,
     "sigma": _sigma,
     "alpha": probability,
     "family": lambda name, value: choice(name, value, FAMILIES),

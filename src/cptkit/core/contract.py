@@ -1,9 +1,12 @@
 """What a detector is given, and what it gives back."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from cptkit.models.model import Model
 
 
 class Calendar(Protocol):
@@ -194,11 +197,12 @@ class Finding:
     per_segment : more columns for `.segments`, one value a segment. They override its own
     per_observation : arrays for `.details` with one entry a row. In "posterior" and "statistic", entry i
         is about a change at location i, that is, just before row i. "season" is the seasonal part of
-        `fitted`, which the segments' parameters leave out
+        `fitted` and "effects" that of covariates and holidays, which the segments' parameters leave out
     episodes : (episodes, 2) int64 rows [start, end) of excursions, in order and not overlapping. Their ends
         need not be changepoints
     per_episode : more columns for `.episodes`, one value an episode. "size", (episodes,) or (episodes,
         columns), overrides its own, which is the mean of the values less the fitted signal
+    model : the model that the method chose, if it chose one. Otherwise `change_in` and the family imply it
     """
 
     changepoints: np.ndarray
@@ -212,3 +216,9 @@ class Finding:
     per_observation: dict[str, np.ndarray] = field(default_factory=dict)
     episodes: np.ndarray | None = None
     per_episode: dict[str, Any] = field(default_factory=dict)
+    model: "Model | None" = None
+
+    def explained(self, data: Sample) -> np.ndarray | float:
+        """The part of `fitted` that is season or known effects, shaped like the values, or 0."""
+        parts = (self.per_observation[name] for name in ("season", "effects") if name in self.per_observation)
+        return sum((part.reshape(data.n, -1) for part in parts), 0.0)

@@ -1,9 +1,10 @@
 """How every result prints, in a terminal and in a notebook."""
 
 import html
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
+if TYPE_CHECKING:
+    import pandas as pd
 
 _MAX_ROWS = 30
 
@@ -11,7 +12,7 @@ _MAX_ROWS = 30
 class Printable:
     """Gives a result its two printouts from `summary_parts`: lines of text and tables, in order."""
 
-    def summary_parts(self) -> list[str | pd.DataFrame]:
+    def summary_parts(self) -> "list[str | pd.DataFrame]":
         raise NotImplementedError
 
     def __repr__(self) -> str:
@@ -26,7 +27,7 @@ class Printable:
         )
 
 
-def table_text(table: pd.DataFrame, max_rows: int | None = _MAX_ROWS) -> str:
+def table_text(table: "pd.DataFrame", max_rows: int | None = _MAX_ROWS) -> str:
     """A table as aligned text."""
     return table.to_string(index=False, max_rows=max_rows, max_cols=14, float_format=readable)
 

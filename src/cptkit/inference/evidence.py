@@ -8,72 +8,72 @@ import numpy as np
 
 from cptkit.inference import profiles
 from cptkit.inference.profiles import Profile
-from cptkit.models.noise import Noise, estimate_noise, is_heavy_tailed, unevenness
-from cptkit.models.signal import LINEAR_MODELS, fit_signal, segment_bounds, segment_means
+from cptkit.models.arma import Arma
+from cptkit.models.kinds import kind_of
+from cptkit.models.model import Model
+from cptkit.models.noise import Noise, estimate_noise, hidden_drift, innovations, tail_freedom, unevenness
+from cptkit.models.robust import clipped_to_signal
+from cptkit.models.signal import fit_signal, segment_bounds, segment_means
+from cptkit.search.scan import BEND, BREAK, ON_LEVEL, ON_LINE
 
-SIGNAL_KINDS = ("mean", *LINEAR_MODELS, "regression")
-"""The changes that are in a signal, with noise added to it."""
-
-_CLIP = 2.0 * 1.4826  # two deviations, in median absolute residuals
-_ARMA_LAGS = 3
+_ARMA_LAGS, _PATTERN_LAGS = 3, 12
 _LONGEST_SPIKE = 2
 
 
 @dataclass(frozen=True)
-class ChangeModel:
-    """The data and the model that a fit resolved.
+class Fitted:
+    """A model with its data and its changes.
 
     Attributes
     ----------
-    values : (n, columns), less any season
-    change_in : the model as a whole
+    observed : (n, columns), all of which vary unless none does
+    covariates : the regressors, if their coefficients are what changes
     kinds : what changes at each of the `changepoints`
-    least_rho : autocorrelation that the method itself found in the noise
-    chosen : whether the method chose the kinds, and so may have taken a bend for a jump
+    found : the memory that the method itself found in each column's noise, if any
+    missing : the cells that only stand in for a gap, or None
     """
 
-    values: np.ndarray
+    model: Model
+    observed: np.ndarray
     times: np.ndarray
     covariates: np.ndarray | None
     changepoints: np.ndarray
     change_in: str
     kinds: np.ndarray
-    family: str = "gaussian"
-    least_rho: float = 0.0
-    chosen: bool = False
+    found: tuple[Arma, ...] = ()
+    missing: np.ndarray | None = None
 
     @functools.cached_property
-    def trending(self) -> bool:
-        """Whether the pieces are lines, whatever changes between them."""
-        return bool(np.isin([self.change_in, *self.kinds], LINEAR_MODELS).any())
+    def values(self) -> np.ndarray:
+        """The data less any season."""
+        return self.observed - self.model.season
 
     @functools.cached_property
     def has_signal(self) -> bool:
         """Whether some changes are in a signal. Otherwise they are in the distribution of the values."""
-        return self.family == "gaussian" and bool(np.isin([self.change_in, *self.kinds], SIGNAL_KINDS).any())
+        kinds = {self.change_in, *self.kinds.tolist()}
+        return self.model.family == "gaussian" and (
+            self.model.chosen or any(kind_of(each).in_signal for each in kinds)
+        )
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
         """Values with the model's own origin and units taken out, where the family allows that."""
-        return (values - self.values[0]) / _ranges(self.values) if self.family == "gaussian" else values
+        return (values - self.values[0]) / self.units if self.model.family == "gaussian" else values
 
-    def design(self, start: int, end: int, line: bool = False) -> np.ndarray:
-        """The regressors of one window: a constant, then the covariates or the time."""
-        ones = np.ones((end - start, 1))
-        if self.covariates is not None:
-            centred = self.covariates[start:end] - self.covariates[start]
-            return np.hstack((ones, centred / _ranges(centred)))
-        if not (line or self.trending):
-            return ones
-        times = self.times[start:end, None] - self.times[end - 1]
-        return np.hstack((ones, times / -times[0]))
+    @functools.cached_property
+    def units(self) -> np.ndarray:
+        return _ranges(self.values)
+
+    def design(self, start: int, end: int) -> np.ndarray | None:
+        """The regressors of one window, a constant and the covariates, if there are any."""
+        if self.covariates is None:
+            return None
+        centred = self.covariates[start:end] - self.covariates[start]
+        return np.hstack((np.ones((end - start, 1)), centred / _ranges(centred)))
 
     def signal(self, values: np.ndarray, kept: np.ndarray) -> np.ndarray:
         """The least-squares signal with only the changes whose numbers are in `kept`."""
-        changepoints = self.changepoints[kept]
-        if self.covariates is not None:
-            return profiles.regression_signal(values, self.design(0, len(values)), changepoints)
-        shape = "slope" if (self.kinds == "slope").all() else "trend" if self.trending else "mean"
-        return fit_signal(values, self.times, changepoints, shape)
+        return self.model.fit(values, self.times, self.changepoints[kept], self.design(0, len(values)))
 
     def spikes(self) -> np.ndarray:
         """The first change of each pair that only cuts out an outlier or two from between longer segments."""
@@ -82,97 +82,136 @@ class ChangeModel:
         short = (lengths[1:-1] <= _LONGEST_SPIKE) & (np.minimum(lengths[:-2], lengths[2:]) > _LONGEST_SPIKE)
         if not (self.has_signal and short.any()) or (self.values[1:] == self.values[:-1]).mean() > 0.8:
             return self.changepoints[:0]
-        jumps = np.diff(segment_means(self.values, bounds), axis=0) / _ranges(self.values)
+        jumps = np.diff(segment_means(self.values, bounds), axis=0) / self.units
         return np.flatnonzero(short & ((jumps[:-1] * jumps[1:]).sum(axis=1) < 0))
 
     def n_parameters(self, n_changes: int) -> int:
         """How many numbers a signal has fitted to one column, the changes' places included."""
-        each = 1 + (self.trending if self.covariates is None else self.covariates.shape[1])
+        each = 1 + (self.model.sloped if self.covariates is None else self.covariates.shape[1])
         return (n_changes + 1) * each + n_changes
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """A model with its noise estimated about some of its changes, the `firm` ones.
+    """A fit with its noise estimated about some of its changes, the `significant` ones.
 
     Attributes
     ----------
-    values : the model's values, in the units of `noise`
-    tamed : the same with outliers drawn in
+    values : the fit's values, in the units of `noise`
+    clipped : the same with outliers drawn in
     squares : each row's squared innovation, averaged over the columns
     """
 
-    model: ChangeModel
-    firm: np.ndarray
+    fitted: Fitted
+    significant: np.ndarray
     values: np.ndarray
-    tamed: np.ndarray
+    clipped: np.ndarray
     noise: Noise | None = None
     squares: np.ndarray | None = None
 
     def windows(self) -> np.ndarray:
-        """(changes, 2): from the firm change before each change to the firm change after it."""
-        changepoints = self.model.changepoints
-        bounds = segment_bounds(changepoints[self.firm], len(self.values))
+        """(changes, 2): from the significant change before each change to the one after it."""
+        changepoints = self.fitted.changepoints
+        bounds = segment_bounds(changepoints[self.significant], len(self.values))
         before = np.searchsorted(bounds, changepoints) - 1
         return np.column_stack((bounds[before], bounds[np.searchsorted(bounds, changepoints, "right")]))
 
-    def profile(self, kind: str, start: int, split: int, end: int) -> Profile:
+    def profile(self, change_in: str, start: int, split: int, end: int) -> Profile:
         """The evidence for one change in rows start to end. `split` is a guess at its place."""
-        model, values = self.model, self.values[start:end]
+        fitted, kind, values, split = self.fitted, kind_of(change_in), self.values[start:end], split - start
+        model, times = fitted.model, fitted.times[start:end]
         if model.family != "gaussian":
-            return profiles.family_profile(values, split - start, model.family)
-        if kind in SIGNAL_KINDS and self.noise is not None and self.squares is not None:
-            design = model.design(start, end, line=kind == "slope")
-            knots = design[:-1, 1] if kind == "slope" else None
-            n_changing = 1 if kind == "mean" and model.covariates is None else design.shape[1]
-            profile = profiles.regression_profile(
-                self.tamed[start:end], design, self.noise, n_changing, knots
+            return profiles.family_profile(values, split, model.family)
+        if kind.in_signal and self.noise is not None and self.squares is not None:
+            if (design := fitted.design(start, end)) is not None:
+                profile = profiles.regression_profile(self.clipped[start:end], design, self.noise)
+            else:
+                flat = ON_LINE if model.sloped else ON_LEVEL
+                row = {"broken line": ON_LINE + BEND, "lines": ON_LINE + BREAK}.get(kind.signal, flat)
+                profile = profiles.signal_profile(
+                    self.clipped[start:end],
+                    times,
+                    self.noise,
+                    row,
+                    None if fitted.missing is None else fitted.missing[start:end],
+                )
+            return profile.over(unevenness(self.squares[start:end], split))
+        if kind.patterned:
+            values = values + np.broadcast_to(model.season, self.values.shape)[start:end] / fitted.units
+        if model.sloped:
+            values = values - fit_signal(values, times, fitted.changepoints[:0], "lines")
+        if kind.patterned:
+            return profiles.autoregression_profile(
+                values, split, min(_PATTERN_LAGS, 1 + len(values) // 40), True
             )
-            return profile.over(unevenness(self.squares[start:end], split - start))
-        if model.trending:
-            values = values - fit_signal(values, model.times[start:end], model.changepoints[:0], "trend")
-        match kind:
+        match change_in:
+            case "var" if model.chosen and self.noise is not None:
+                return profiles.spread_profile(
+                    innovations(values - values.mean(axis=0), self.noise.memory), split, False
+                )
             case "var" | "meanvar":
-                return profiles.spread_profile(values, split - start, kind == "meanvar")
+                return profiles.spread_profile(values, split, "level" in kind.parameters)
             case "autocorrelation" | "arma":
-                order = _ARMA_LAGS if kind == "arma" else 1
-                return profiles.autoregression_profile(values, split - start, order)
+                return profiles.autoregression_profile(
+                    values, split, _ARMA_LAGS if change_in == "arma" else 1, model.chosen
+                )
             case "correlation":
-                return profiles.feature_profile(profiles.correlation_features(values), split - start)
-        return profiles.feature_profile(profiles.distribution_features(values), split - start)
+                return profiles.feature_profile(profiles.correlation_features(values), split)
+        return profiles.feature_profile(profiles.distribution_features(values), split)
 
     @property
     def is_plain(self) -> bool:
         """Whether the noise looks independent, and none of the changes is only an outlier."""
         dependent = self.noise is not None and self.noise.rho > 3 / math.sqrt(len(self.values))
-        return not dependent and (self.tamed is self.values or len(self.firm) == len(self.model.changepoints))
+        whole = len(self.significant) == len(self.fitted.changepoints)
+        return not dependent and not self.fitted.model.periods and (self.clipped is self.values or whole)
 
     def on(self, values: np.ndarray) -> "Evidence":
         """The same noise model, to judge other values in the same units."""
-        return replace(self, values=values, tamed=values)
+        return replace(self, values=values, clipped=values)
 
 
-def weigh_changes(model: ChangeModel) -> tuple[Evidence, dict[int, Profile]]:
-    """The evidence about the changes that stand above the noise, with the profile of each by its number.
+def weigh_changes(fitted: Fitted) -> Evidence:
+    """The evidence about the changes that stand above the noise.
 
     A method that takes dependent noise for changes hides that dependence from its own residuals. So the
     weakest changes are given back to the noise, which is then estimated again, until the rest all stand.
     """
-    values = model.scaled(model.values)
+    values, memory = fitted.scaled(fitted.values), fitted.found
     # One edge of a spike stays, in case the level changes there too.
-    firm, bar = np.delete(np.arange(len(model.changepoints)), model.spikes() + 1), 2 * math.log(len(values))
+    kept, threshold = (
+        np.delete(np.arange(len(fitted.changepoints)), fitted.spikes() + 1),
+        2 * math.log(len(values)),
+    )
+    drifting = fitted.has_signal and fitted.covariates is None and values.shape[1] == 1
     while True:
-        evidence = _evidence(model, values, firm)
-        found, margins = {}, np.empty(len(firm))
+        evidence = _evidence(fitted, values, kept, memory)
+        margins = np.empty(len(kept))
         for i, (change, (start, end)) in enumerate(
-            zip(firm.tolist(), evidence.windows()[firm].tolist(), strict=True)
+            zip(kept.tolist(), evidence.windows()[kept].tolist(), strict=True)
         ):
-            split = int(model.changepoints[change])
-            found[change] = profile = evidence.profile(model.kinds[change], start, split, end)
-            margins[i] = profile.gains[split - start - 1] - profile.n_parameters - bar
-        if not (margins < 0).any():
-            return evidence, found
-        firm = firm[~_weakest(margins)]
+            split = int(fitted.changepoints[change])
+            profile = evidence.profile(fitted.kinds[change], start, split, end)
+            margins[i] = profile.gains[split - start - 1] - profile.n_parameters - threshold
+        if (margins < 0).any():
+            kept = kept[~_weakest(margins)]
+        elif drifting and len(kept) and (drift := _drift(evidence, threshold)) is not None:
+            memory, drifting = (drift,), False
+        else:
+            return evidence
+
+
+def _drift(evidence: Evidence, threshold: float) -> Arma | None:
+    """Changes can each stand between their neighbours, and yet all together be no more than a slow drift."""
+    fitted, x, kept = evidence.fitted, evidence.clipped, evidence.significant
+    without, with_them = ((x - fitted.signal(x, each))[:, 0] for each in (kept[:0], kept))
+    bounds = segment_bounds(fitted.changepoints[kept], len(x))
+    return hidden_drift(
+        without, with_them, bounds, threshold * len(kept) - 2 * math.lgamma(len(kept) + 1) + DRIFT * len(kept)
+    )
+
+
+DRIFT = 0.0
 
 
 def _weakest(margins: np.ndarray) -> np.ndarray:
@@ -183,37 +222,20 @@ def _weakest(margins: np.ndarray) -> np.ndarray:
     return dropped[1:-1]
 
 
-def _evidence(model: ChangeModel, values: np.ndarray, firm: np.ndarray) -> Evidence:
-    if not model.has_signal:
-        return Evidence(model, firm, values, values)
-    tamed, signal = values, model.signal(values, firm)
-    if model.covariates is None and model.least_rho < 1 and is_heavy_tailed(values - signal):
-        tamed, signal = _tame(model, values, signal, firm)
-    noise = estimate_noise(tamed - signal, model.n_parameters(len(firm)), model.least_rho)
-    return Evidence(model, firm, values, tamed, noise, np.mean(noise.whiten(tamed - signal) ** 2, axis=1))
-
-
-def _tame(
-    model: ChangeModel, values: np.ndarray, signal: np.ndarray, firm: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Clip each value to near its own segment's level or a neighbour's, and refit the signal.
-
-    Allowing the neighbours' levels keeps the clipping from favouring the fitted place of a change.
-    """
-    changepoints = model.changepoints[firm]
-    lengths = np.diff(segment_bounds(changepoints, len(values)))
-    for _ in range(20):  # a huge outlier drags the first signals with it
-        jumps = np.pad(signal[changepoints] - signal[changepoints - 1], ((1, 1), (0, 0)))
-        below = np.repeat(np.minimum(np.minimum(-jumps[:-1], jumps[1:]), 0), lengths, axis=0)
-        above = np.repeat(np.maximum(np.maximum(-jumps[:-1], jumps[1:]), 0), lengths, axis=0)
-        typical = np.median(np.abs(values - signal), axis=0)
-        # Where most values are tied, the rest are the noise and not its outliers.
-        reach = np.where(np.mean(values[1:] == values[:-1], axis=0) < 0.4, _CLIP * typical, np.inf)
-        tamed = np.clip(values, signal + below - reach, signal + above + reach)
-        signal, last = model.signal(tamed, firm), signal
-        if (np.abs(signal - last) <= reach / 4).all():
-            break
-    return tamed, signal
+def _evidence(fitted: Fitted, values: np.ndarray, kept: np.ndarray, memory: tuple[Arma, ...]) -> Evidence:
+    if not fitted.has_signal:
+        return Evidence(fitted, kept, values, values)
+    clipped, signal = values, fitted.signal(values, kept)
+    tails = tail_freedom(values - signal)
+    if fitted.covariates is None and math.isfinite(tails) and not any(each.wanders for each in memory):
+        refit = functools.partial(fitted.signal, kept=kept)
+        clipped, signal = clipped_to_signal(values, signal, fitted.changepoints[kept], refit)
+    noise = estimate_noise(clipped - signal, fitted.n_parameters(len(kept)), memory, fitted.missing)._replace(
+        tails=tails
+    )
+    return Evidence(
+        fitted, kept, values, clipped, noise, np.mean(noise.whiten(clipped - signal) ** 2, axis=1)
+    )
 
 
 def _ranges(values: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import functools
 
 import numpy as np
 
-from cptkit.inference.evidence import ChangeModel, Evidence, weigh_changes
+from cptkit.inference.evidence import Evidence
 from cptkit.inference.profiles import Profile
 from cptkit.models.signal import segment_bounds
 
@@ -21,40 +21,43 @@ _NEGLIGIBLE = 1e-16
 _UNMISTAKABLE = 200.0
 
 
-def location_intervals(model: ChangeModel, level: float) -> np.ndarray:
+def location_intervals(evidence: Evidence, level: float) -> np.ndarray:
     """(changes, 2) inclusive bounds, each pair around its changepoint."""
-    changepoints = model.changepoints
+    fitted = evidence.fitted
+    changepoints = fitted.changepoints
     intervals = np.column_stack((changepoints, changepoints))
     if not len(changepoints):
         return intervals
-    evidence, profiles = weigh_changes(model)
     windows = evidence.windows().tolist()
     # Autocorrelated noise that helps a change to be found also looks less persistent than it is, above all
     # to a method that allows for it. The powers come from simulation.
-    rho = 0.0 if evidence.noise is None else min(evidence.noise.rho, 0.6)
-    selection = _SELECTION / (1 - rho) ** (2.2 if model.chosen or model.least_rho > 0 else 1.2)
-    for change, profile in profiles.items():
-        intervals[change] = _interval(profile, windows[change][0], level, changepoints[change], selection)
-
-    if model.chosen:
-        for change, profile in profiles.items():
+    rho = 0.0 if evidence.noise is None else min(max(evidence.noise.rho, 0.0), 0.6)
+    selection = _SELECTION / (1 - rho) ** (2.2 if fitted.model.chosen else 1.2)
+    for change in evidence.significant.tolist():
+        (start, end), place = windows[change], int(changepoints[change])
+        profile = evidence.profile(fitted.kinds[change], start, place, end)
+        intervals[change] = _interval(profile, start, level, place, selection)
+        if fitted.model.chosen:
             _allow_for_bend(evidence, change, profile, windows[change], level, intervals[change])
 
-    bounds, untamed = segment_bounds(changepoints, len(model.values)).tolist(), evidence.on(evidence.values)
-    spikes = {*model.spikes().tolist(), *(model.spikes() + 1).tolist()}
+    bounds, unclipped = (
+        segment_bounds(changepoints, len(fitted.values)).tolist(),
+        evidence.on(evidence.values),
+    )
+    spikes = {*fitted.spikes().tolist(), *(fitted.spikes() + 1).tolist()}
 
     @functools.cache
     def anywhere(kind: str, start: int, end: int) -> tuple[int, int]:
         split = int(changepoints[np.searchsorted(changepoints, start, "right")])
         return _interval(evidence.profile(kind, start, split, end), start, level)
 
-    # A doubtful change has a place between its own neighbours. But it may also be a firm change's double,
-    # or else the best sign of a change that lies anywhere between the firm ones.
-    for change in np.setdiff1d(np.arange(len(changepoints)), evidence.firm).tolist():
-        kind, (before, split, after) = model.kinds[change], bounds[change : change + 3]
-        own = _interval(untamed.profile(kind, before, split, after), before, level, split)
-        place = np.searchsorted(evidence.firm, change)
-        nearby = intervals[evidence.firm[max(place - 1, 0) : place + 1]].tolist()
+    # A doubtful change has a place between its own neighbours. But it may also be a significant change's double,
+    # or else the best sign of a change that lies anywhere between the significant ones.
+    for change in np.setdiff1d(np.arange(len(changepoints)), evidence.significant).tolist():
+        kind, (before, split, after) = fitted.kinds[change], bounds[change : change + 3]
+        own = _interval(unclipped.profile(kind, before, split, after), before, level, split)
+        place = np.searchsorted(evidence.significant, change)
+        nearby = intervals[evidence.significant[max(place - 1, 0) : place + 1]].tolist()
         wider = next((each for each in nearby if each[0] <= split <= each[1]), None)
         if wider is None:
             wider = own if change in spikes else anywhere(kind, *windows[change])
@@ -66,12 +69,16 @@ def _allow_for_bend(
     evidence: Evidence, change: int, profile: Profile, window: list[int], level: float, interval: np.ndarray
 ) -> None:
     """Widen a weak jump's interval to take in that of a bend, if a bend fits about as well."""
-    model, (start, end) = evidence.model, window
-    if model.kinds[change] not in ("mean", "trend") or profile.gains.max() > _UNMISTAKABLE or end - start < 4:
+    fitted, (start, end) = evidence.fitted, window
+    if (
+        fitted.kinds[change] not in ("mean", "trend")
+        or profile.gains.max() > _UNMISTAKABLE
+        or end - start < 4
+    ):
         return
-    bend = evidence.profile("slope", start, int(model.changepoints[change]), end)
+    bend = evidence.profile("slope", start, int(fitted.changepoints[change]), end)
     # Beside a flat step, a bend has a parameter more, and so must come closer.
-    if bend.misfit - bend.gains.max() < profile.misfit - profile.gains.max() + 6.0 * model.trending:
+    if bend.misfit - bend.gains.max() < profile.misfit - profile.gains.max() + 6.0 * fitted.model.sloped:
         lower, upper = _interval(bend, start, level)
         interval[:] = min(interval[0], lower), max(interval[1], upper)
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cptkit.inference.evidence import ChangeModel, Evidence, weigh_changes
+from cptkit.inference.evidence import Evidence
 from cptkit.inference.resampling import Resampler, within_segments
+from cptkit.models.kinds import kind_of
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Null:
     def matched(self, values: np.ndarray, found: np.ndarray) -> np.ndarray:
         """For each change, whether a replicate's `found` has one as strong in the stretch where it was."""
         evidence, matched = (
-            self.evidence.on(self.evidence.model.scaled(values)),
+            self.evidence.on(self.evidence.fitted.scaled(values)),
             np.zeros(len(self.changes), bool),
         )
         for (kind, start, end), members in self.stretches.items():
@@ -38,50 +39,50 @@ class Null:
         return matched
 
 
-def nulls_of(model: ChangeModel) -> list[Null]:
+def nulls_of(evidence: Evidence) -> list[Null]:
     """One or two nulls, which between them take out every change.
 
     The changes that do not stand above the noise go back into it. Of the others, each null takes out
     every second one, so that each has its neighbours in place.
     """
-    if not len(model.changepoints):
+    fitted = evidence.fitted
+    if not len(fitted.changepoints):
         return []
-    evidence = weigh_changes(model)[0]
-    firm, windows = evidence.firm, evidence.windows().tolist()
-    doubtful = np.setdiff1d(np.arange(len(model.changepoints)), firm)
-    signal = model.signal(model.values, firm) if model.has_signal else np.zeros_like(model.values)
-    about_firm = resampler_of(model, model.values, signal, model.changepoints[firm])
+    significant, windows = evidence.significant, evidence.windows().tolist()
+    doubtful = np.setdiff1d(np.arange(len(fitted.changepoints)), significant)
+    signal = fitted.signal(fitted.values, significant) if fitted.has_signal else np.zeros_like(fitted.values)
+    about_them = resampler_of(evidence, signal, fitted.changepoints[significant])
 
     nulls = []
-    for changes, kept in ((np.union1d(firm[::2], doubtful), firm[1::2]), (firm[1::2], firm[::2])):
+    for changes, kept in (
+        (np.union1d(significant[::2], doubtful), significant[1::2]),
+        (significant[1::2], significant[::2]),
+    ):
         if not len(changes):
             continue
         resampler = replace(
-            about_firm, bounds=np.delete(about_firm.bounds, 1 + np.flatnonzero(~np.isin(firm, kept)))
+            about_them, bounds=np.delete(about_them.bounds, 1 + np.flatnonzero(~np.isin(significant, kept)))
         )
-        if model.has_signal:
-            without = model.signal(model.values, kept)
-            resampler = replace(resampler, values=model.values - signal + without, signal=without)
+        if fitted.has_signal:
+            without = fitted.signal(fitted.values, kept)
+            resampler = replace(resampler, values=fitted.values - signal + without, signal=without)
         stretches: dict[tuple[str, int, int], list[int]] = {}
         for place, change in enumerate(changes):
-            stretches.setdefault((model.kinds[change], *windows[change]), []).append(place)
-        strengths = _strengths(evidence.on(evidence.values), model.changepoints[changes], stretches)
+            stretches.setdefault((fitted.kinds[change], *windows[change]), []).append(place)
+        strengths = _strengths(evidence.on(evidence.values), fitted.changepoints[changes], stretches)
         nulls.append(Null(resampler, evidence, changes, stretches, strengths))
     return nulls
 
 
-def resampler_of(
-    model: ChangeModel, values: np.ndarray, signal: np.ndarray, changepoints: np.ndarray
-) -> Resampler:
+def resampler_of(evidence: Evidence, signal: np.ndarray, changepoints: np.ndarray) -> Resampler:
     """The way of resampling that suits the model."""
-    dependent = model.change_in in ("autocorrelation", "arma", "garch")
+    fitted = evidence.fitted
+    dependent = any(kind_of(each).dependence for each in {fitted.change_in, *fitted.kinds.tolist()})
+    found = (
+        fitted.found if evidence.noise is None or not evidence.noise.memory[0].ma else evidence.noise.memory
+    )
     return within_segments(
-        values,
-        signal,
-        changepoints,
-        additive=model.has_signal,
-        dependent=dependent,
-        least_rho=model.least_rho,
+        fitted.values, signal, changepoints, additive=fitted.has_signal, dependent=dependent, found=found
     )
 
 

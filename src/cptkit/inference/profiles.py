@@ -9,13 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cptkit.models.noise import (
-    Noise,
-    estimate_noise,
-    innovations,
-    long_run_variance,
-    unevenness,
-)
+from cptkit.models.arma import Arma
+from cptkit.models.noise import Noise, estimate_noise, innovations, long_run_variance, unevenness
+from cptkit.models.signal import orthonormal, regression_signal
+from cptkit.search.scan import BREAK, ON_LEVEL, ON_LINE, WORK_ROWS, scan
 
 # The whole series' noise level counts as this many observations beside a window's own.
 _PRIOR_OBSERVATIONS = 10
@@ -38,37 +35,73 @@ class Profile(NamedTuple):
         return Profile(self.gains / dispersion, self.n_parameters, self.misfit / dispersion)
 
 
-def regression_profile(
-    values: np.ndarray, design: np.ndarray, noise: Noise, n_changing: int, knots: np.ndarray | None = None
+def signal_profile(
+    values: np.ndarray, times: np.ndarray, noise: Noise, change: int, missing: np.ndarray | None = None
 ) -> Profile:
-    """A change in the first `n_changing` coefficients of a regression with AR(1) errors.
+    """A step, a bend or a break under ARMA noise, in the cells that are there. `change` is a row of `scan`."""
+    columns, m = np.ascontiguousarray(noise.standardised(values - values[0]).T), len(values)
+    totals, explained, work = (
+        np.zeros(len(columns)),
+        np.zeros((len(columns), m - 1)),
+        np.zeros((WORK_ROWS, m + 1)),
+    )
+    for i, x in enumerate(columns):
+        rows = np.arange(m) if missing is None else np.flatnonzero(~missing[:, i])
+        if len(rows) > 1:
+            totals[i] = max(
+                scan(x[rows], times[rows], 0, len(rows), -np.inf, np.inf, noise.memory[i], work)[
+                    change != ON_LEVEL
+                ],
+                0.0,
+            )
+            work[change, len(rows)] = 0.0
+            explained[i] = (
+                work[change, 1:m] if missing is None else work[change, rows.searchsorted(np.arange(1, m))]
+            )
+    seen = m if missing is None else m - missing.sum(axis=0)[:, None]
+    return _profile(totals, explained, seen, 1 + (change != ON_LEVEL), 1 + (change == ON_LINE + BREAK), noise)
 
-    With `knots`, the design is (1, time) and the line bends at each knot without a jump.
-    """
-    filtered = innovations(design, noise.rho)
-    basis = _orthonormal(filtered)
+
+def regression_profile(values: np.ndarray, design: np.ndarray, noise: Noise) -> Profile:
+    """A change in all the coefficients of a regression with AR(1) errors."""
+    filtered = innovations(design, noise.memory[:1])
+    basis = orthonormal(filtered)
     residuals = noise.whiten(values - values[0])
     residuals = residuals - basis @ (basis.T @ residuals)
 
     # A regressor that is switched on at a row is unfiltered in that row, and filtered after it.
-    head, tail = design.T[:n_changing, None], filtered.T[:n_changing, None]
+    head, tail = design.T[:, None], filtered.T[:, None]
     scores = _sums_from(head * residuals.T, tail * residuals.T)
     overlap = _sums_from(head * basis.T, tail * basis.T)
     squares = _sums_from(head * head[:, 0], tail * tail[:, 0])
-    if knots is not None:
-        weights = np.stack((-knots, np.ones_like(knots)))
-        scores, overlap = (np.einsum("im,ijm->jm", weights, each)[None] for each in (scores, overlap))
-        squares = np.einsum("im,ijm,jm->m", weights, squares, weights)[None, None]
     explained = _explained(scores, squares - np.einsum("ikm,jkm->ijm", overlap, overlap), squares)
+    return _profile(
+        np.einsum("ij,ij->j", residuals, residuals),
+        explained,
+        len(values),
+        basis.shape[1],
+        len(scores),
+        noise,
+    )
 
+
+def _profile(
+    totals: np.ndarray,
+    explained: np.ndarray,
+    seen: np.ndarray | int,
+    n_fixed: int,
+    n_changing: int,
+    noise: Noise,
+) -> Profile:
+    """From each column's sum of squares without a change, and what a change at each place explains of it."""
     # Integrating out each column's variance turns the sum of squares into its logarithm.
-    total = np.einsum("ij,ij->j", residuals, residuals)[:, None]
+    total = totals[:, None]
     prior = _PRIOR_OBSERVATIONS + _ROUNDING * total
     ratios = (total + prior) / (np.maximum(total - explained, 0.0) + prior)
-    freedom = max(len(values) - basis.shape[1] - len(scores), 0) + _PRIOR_OBSERVATIONS
-    n_parameters = len(scores) * max((total > 0).sum() / noise.sharing, 1.0)
-    misfit = (len(values) + _PRIOR_OBSERVATIONS) * float(np.log(total + prior).sum())
-    return Profile(freedom * np.log(ratios).sum(axis=0), n_parameters, misfit).over(
+    freedom = np.maximum(seen - n_fixed - n_changing, 0) + _PRIOR_OBSERVATIONS
+    n_parameters = n_changing * max((total > 0).sum() / noise.sharing, 1.0)
+    misfit = float(((seen + _PRIOR_OBSERVATIONS) * np.log(total + prior)).sum())
+    return Profile((freedom * np.log(ratios)).sum(axis=0), n_parameters, misfit).over(
         noise.dispersion * noise.sharing
     )
 
@@ -118,22 +151,26 @@ def feature_profile(features: np.ndarray, split: int) -> Profile:
     """A change in the mean of bounded features, with their noise estimated within the window."""
     residuals = features - _side_means(features, split)
     noise = estimate_noise(residuals, 2)
-    profile = regression_profile(features, np.ones((len(features), 1)), noise, 1)
+    profile = signal_profile(features, np.arange(len(features), dtype=float), noise, ON_LEVEL)
     return profile.over(_NOT_GAUSSIAN * unevenness(np.mean(noise.whiten(residuals) ** 2, axis=1), split))
 
 
-def autoregression_profile(values: np.ndarray, split: int, order: int) -> Profile:
-    """A change in the coefficients of each column's autoregression."""
+def autoregression_profile(values: np.ndarray, split: int, order: int, with_spread: bool = False) -> Profile:
+    """A change in the coefficients of each column's autoregression, and perhaps in its innovations' variance."""
     profiles = []
     for x in values.T[np.ptp(values, axis=0) > 0] if np.ptp(values, axis=0).any() else values.T[:1]:
         x = (x - x.mean()) / (x.std() or 1.0)
         padded = np.concatenate((np.zeros(order), x))
         design = np.column_stack([np.ones_like(x), *(padded[lag : lag + len(x)] for lag in range(order))])
         residuals = x[:, None] - regression_signal(x[:, None], design, np.array([split]))
-        noise = Noise(0.0, estimate_noise(residuals, 2 * order + 2).scales, None, 1.0)
-        profile = regression_profile(x[:, None], design, noise, order + 1)
+        noise = Noise((Arma(),), estimate_noise(residuals, 2 * order + 2).scales)
+        profile = regression_profile(x[:, None], design, noise)
         profiles.append(profile.over(unevenness(noise.whiten(residuals)[:, 0] ** 2, split)))
-    return Profile(np.sum([each.gains for each in profiles], axis=0), len(profiles) * (order + 1))
+        if with_spread:
+            profiles.append(spread_profile(residuals, split, False))
+    return Profile(
+        np.sum([each.gains for each in profiles], axis=0), sum(each.n_parameters for each in profiles)
+    )
 
 
 def distribution_features(values: np.ndarray) -> np.ndarray:
@@ -150,20 +187,6 @@ def correlation_features(values: np.ndarray) -> np.ndarray:
         return _products(u) if u.shape[1] > 1 else u * u
     components = _ranks(np.linalg.svd(u, full_matrices=False)[0][:, :_MOST_PAIRED_COLUMNS])
     return np.hstack((_products(components), components**2))
-
-
-def regression_signal(values: np.ndarray, design: np.ndarray, changepoints: np.ndarray) -> np.ndarray:
-    """The least-squares fit of a separate regression in each segment."""
-    bases = map(_orthonormal, np.split(design, changepoints))
-    parts = zip(bases, np.split(values, changepoints), strict=True)
-    return np.concatenate([basis @ (basis.T @ part) for basis, part in parts])
-
-
-def _orthonormal(design: np.ndarray) -> np.ndarray:
-    if design.shape[1] == 1:
-        return design / np.sqrt(np.vdot(design, design))
-    basis, sizes, _ = np.linalg.svd(design, full_matrices=False)
-    return basis[:, sizes > 1e-10 * sizes[0]]
 
 
 def _sums_from(head: np.ndarray, tail: np.ndarray) -> np.ndarray:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cptkit.models.noise import MOST_PERSISTENT, autocorrelation, innovations
+from cptkit.models.arma import Arma
+from cptkit.models.noise import autocorrelation, estimate_noise, innovations
 from cptkit.models.signal import centred, segment_bounds
 
 # Dependence that is itself what changes may lie at any lag, so blocks are this long at least.
@@ -14,15 +15,15 @@ _DEPENDENT_BLOCK = 10
 
 @dataclass(frozen=True)
 class Resampler:
-    """Draws circular blocks of AR(1) innovations from within each segment, and adds them to a signal.
+    """Draws circular blocks of innovations from within each segment, and adds them to a signal.
 
-    With `rho` 0 and a flat signal it only rearranges the values, so counts stay counts.
+    With no `memory` and a flat signal it only rearranges the values, so counts stay counts.
     """
 
     values: np.ndarray
     signal: np.ndarray
     bounds: np.ndarray
-    rho: float
+    memory: Arma
     block: int
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
@@ -32,14 +33,10 @@ class Resampler:
         step = (np.arange(len(first)) - first) % np.clip(length // 3, 1, self.block)
         opens = step == 0
         rows = first + (rng.integers(length[opens])[opens.cumsum() - 1] + step) % length
-        if self.rho == 0:
+        if self.memory == Arma():
             return self.values[rows] + (self.signal - self.signal[rows])
-        from scipy.signal import lfilter
-
-        residuals = self.values - self.signal
-        shocks = innovations(residuals, self.rho)[rows]
-        shocks[0] = residuals[rows[0]]
-        return self.signal + lfilter([1.0], [1.0, -self.rho], shocks, axis=0)
+        shocks = innovations(self.values - self.signal, (self.memory,))[rows]
+        return self.signal + self.memory.colour(shocks[:, 0])[:, None]
 
 
 def within_segments(
@@ -49,7 +46,7 @@ def within_segments(
     *,
     additive: bool,
     dependent: bool = False,
-    least_rho: float = 0.0,
+    found: tuple[Arma, ...] = (),
 ) -> Resampler:
     """A resampler for (n, 1) values about their signal.
 
@@ -58,15 +55,16 @@ def within_segments(
     additive : whether the noise is added to the signal, so that it can be filtered. Otherwise blocks alone
         keep its autocorrelation
     dependent : whether the changes are in the dependence itself
+    found : the memory that is already known of the noise, if any
     """
     n, bounds = len(values), segment_bounds(changepoints, len(values))
     residuals = (values - signal) / (np.ptp(values) or 1.0)
     clear = 2 / math.sqrt(n)
-    rho = max(autocorrelation(residuals, len(bounds) - 1), least_rho) if additive else 0.0
-    rho = min(rho, MOST_PERSISTENT) if rho > clear else 0.0
+    memory = estimate_noise(residuals, len(bounds) - 1, found).memory[0] if additive else Arma()
+    memory = memory if memory.autocorrelation > clear else Arma()
 
-    shocks = centred(innovations(residuals, rho), bounds)
+    shocks = centred(innovations(residuals, (memory,)), bounds)
     left = min(max(autocorrelation(each, 0) for each in (shocks, centred(np.abs(shocks), bounds))), 0.99)
     # The best block for an AR(1) process (Carlstein 1986).
     block = math.ceil((2 * left / (1 - left * left)) ** (2 / 3) * (1.5 * n) ** (1 / 3)) if left > clear else 1
-    return Resampler(values, signal, bounds, rho, max(block, _DEPENDENT_BLOCK if dependent else 1))
+    return Resampler(values, signal, bounds, memory, max(block, _DEPENDENT_BLOCK if dependent else 1))

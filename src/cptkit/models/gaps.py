@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cptkit.core.contract import Sample, filled_forward
+from cptkit.models.kinds import Shape
 from cptkit.models.signal import fit_signal, segment_bounds, segment_means
 
 
@@ -36,14 +37,14 @@ def observed_means(values: np.ndarray, bounds: np.ndarray, missing: np.ndarray |
     return means
 
 
-def observed_signal(data: Sample, changepoints: np.ndarray, change_in: str) -> np.ndarray:
+def observed_signal(data: Sample, changepoints: np.ndarray, shape: Shape) -> np.ndarray:
     """`fit_signal` to the cells that are there. In the others it only stands in, as the values do."""
     values, times = data.values, data.times
     if data.missing is None:
-        return fit_signal(values, times, changepoints, change_in)
+        return fit_signal(values, times, changepoints, shape)
     signal, bounds = values.copy(), segment_bounds(changepoints, data.n)
     for column, (rows, own, _) in enumerate(column_segments(data.missing, bounds)):
         if len(rows) > 1:
-            fitted = fit_signal(values[rows, column, None], times[rows], own[1:-1], change_in)
+            fitted = fit_signal(values[rows, column, None], times[rows], own[1:-1], shape)
             signal[rows, column] = fitted[:, 0]
     return filled_forward(signal, data.missing)

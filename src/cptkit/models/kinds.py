@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+Shape = Literal["levels", "constant", "lines", "broken line"]
+
 
 class Kind(NamedTuple):
     """One value of `change_in`.
@@ -15,12 +17,12 @@ class Kind(NamedTuple):
         Empty if the change is in none of them
     spread, dependence : whether the residuals' deviation, or their dependence in time or between columns,
         may differ between segments
-    patterned : whether segments differ in a pattern, which the plot then shows in place of the signal
+    patterned : whether segments differ in what repeats, which the plot then shows and the intervals weigh
     special_case_of : the wider kind to ask of a method that lacks this one
     """
 
     words: str
-    signal: Literal["levels", "constant", "lines", "broken line"] = "levels"
+    signal: Shape = "levels"
     parameters: tuple[str, ...] = ()
     spread: bool = False
     dependence: bool = False
@@ -36,6 +38,11 @@ class Kind(NamedTuple):
         """Whether only the signal changes, so that one noise model serves every segment."""
         return not (self.spread or self.dependence)
 
+    @property
+    def in_signal(self) -> bool:
+        """Whether the change is in a signal to which that noise is added."""
+        return self.steady_noise and not self.patterned
+
 
 KINDS = {
     "mean": Kind("level", parameters=("level",)),
@@ -43,7 +50,7 @@ KINDS = {
     "meanvar": Kind("level or spread", parameters=("level", "sd"), spread=True),
     "slope": Kind("slope", "broken line", ("slope",), special_case_of="trend"),
     "trend": Kind("level or slope", "lines", ("level", "slope")),
-    "season": Kind("the season"),
+    "season": Kind("the season", patterned=True),
     "regression": Kind("the regression"),
     "distribution": Kind("distribution", parameters=("level", "sd"), spread=True),
     "autocorrelation": Kind("autocorrelation", dependence=True),

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cptkit.models.arma import Arma, fit_arma
+
 MOST_PERSISTENT = 0.999
 """A random walk is treated as an AR(1) process with this coefficient."""
 
@@ -14,37 +16,98 @@ _MOST_WHITENED_COLUMNS = 500
 
 
 class Noise(NamedTuple):
-    """AR(1) noise.
+    """ARMA noise in one column or several.
 
     Attributes
     ----------
+    memory : each column's coefficients, with innovations of unit variance
     scales : each column's innovation deviation
-    rotation : makes scaled innovations uncorrelated, or None where they are left as they are
+    rotation : makes scaled innovations uncorrelated, or None where they are left as they are. With one, the
+        columns share their memory
     dispersion : how much noisier long sums are than all that implies; at least 1
-    sharing : for columns too many to rotate, how many of them amount to one independent column
+    sharing : for columns that are not rotated, how many of them amount to one independent column
+    tails : the degrees of freedom of the innovations' t distribution: infinite if they look Gaussian
     """
 
-    rho: float
+    memory: tuple[Arma, ...]
     scales: np.ndarray
-    rotation: np.ndarray | None
-    dispersion: float
+    rotation: np.ndarray | None = None
+    dispersion: float = 1.0
     sharing: float = 1.0
+    tails: float = math.inf
 
-    def whiten(self, values: np.ndarray) -> np.ndarray:
-        scaled = innovations(values, self.rho) / self.scales
+    @classmethod
+    def of(cls, columns: tuple[Arma, ...]) -> "Noise":
+        """Independent columns, each with its own fit."""
+        return cls(
+            tuple(each._replace(variance=1.0) for each in columns),
+            np.sqrt([each.variance for each in columns]),
+        )
+
+    @property
+    def rho(self) -> float:
+        """The columns' mean autocorrelation at lag one."""
+        return sum(each.autocorrelation for each in self.memory) / len(self.memory)
+
+    def standardised(self, values: np.ndarray) -> np.ndarray:
+        """(n, columns) values whose innovations are uncorrelated, with unit variance."""
+        scaled = values / np.where(self.scales > 0, self.scales, np.inf)
         return scaled if self.rotation is None else scaled @ self.rotation
 
+    def whiten(self, values: np.ndarray) -> np.ndarray:
+        """Those innovations."""
+        return self.standardised(innovations(values, self.memory))
 
-def estimate_noise(residuals: np.ndarray, n_parameters: int, least_rho: float = 0.0) -> Noise:
-    """The noise behind (n, columns) residuals, each column of which has had `n_parameters` fitted."""
+    def draw(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        """(n, columns) of fresh noise."""
+        shape = n, len(self.scales) if self.rotation is None else self.rotation.shape[1]
+        if math.isinf(self.tails):
+            shocks = rng.standard_normal(shape)
+        else:
+            shocks = rng.standard_t(self.tails, shape) * math.sqrt(1 - 2 / self.tails)
+        shocks = shocks if self.rotation is None else shocks @ np.linalg.pinv(self.rotation)
+        return (
+            np.column_stack([each.colour(x) for each, x in zip(self.memory, shocks.T, strict=True)])
+            * self.scales
+        )
+
+    def in_units(self, units: np.ndarray, varying: np.ndarray) -> "Noise":
+        """The noise of the `varying` columns, times their units, beside constant columns that have none."""
+        scales, own = np.zeros(len(varying)), iter(self.memory)
+        scales[varying], rotation = self.scales * units, None
+        if self.rotation is not None:
+            rotation = np.zeros((len(varying), self.rotation.shape[1]))
+            rotation[varying] = self.rotation
+        memory = tuple(next(own) if each else Arma() for each in varying)
+        return self._replace(memory=memory, scales=scales, rotation=rotation)
+
+
+def estimate_noise(
+    residuals: np.ndarray, n_parameters: int, found: tuple[Arma, ...] = (), missing: np.ndarray | None = None
+) -> Noise:
+    """The noise behind (n, columns) residuals, each column of which has had `n_parameters` fitted.
+
+    Its memory is AR(1), unless the method `found` more in some column. With `missing` cells, each column has its own.
+    """
+    if missing is not None:
+        each = [
+            estimate_noise(x[~gaps, None], n_parameters, found[j : j + 1])
+            for j, (x, gaps) in enumerate(zip(residuals.T, missing.T, strict=True))
+        ]
+        noise = Noise(tuple(own.memory[0] for own in each), np.concatenate([own.scales for own in each]))
+        return noise._replace(sharing=_common_factor(noise.whiten(residuals) * ~missing))
     n, n_columns = residuals.shape
-    rho = min(max(autocorrelation(residuals, n_parameters), least_rho), MOST_PERSISTENT)
-    shocks = innovations(residuals, rho)
+    memory = (Arma(autocorrelation(residuals, n_parameters)),) * n_columns
+    if any(
+        each.ar2 or each.ma or each.ar1 > memory[0].ar1 + 3 * (n_columns > 1) / math.sqrt(n) for each in found
+    ):
+        memory = found
+    shocks = innovations(residuals, memory)
     scales = np.sqrt(np.einsum("ij,ij->j", shocks, shocks) / max(n - n_parameters, 1))
     scales = np.maximum(scales, _LEAST_DEVIATION)
     shocks = shocks / scales
     dispersion, rotation, sharing = _slow_dispersion(shocks), None, 1.0
-    if n_columns > min((n - n_parameters) / 4, _MOST_WHITENED_COLUMNS) and n_columns > 1:
+    if n_columns > 1 and (memory is found or n_columns > min((n - n_parameters) / 4, _MOST_WHITENED_COLUMNS)):
         sharing = _common_factor(shocks)
     elif n_columns > 1:
         correlation = shocks.T @ shocks / (n - n_parameters)
@@ -53,14 +116,27 @@ def estimate_noise(residuals: np.ndarray, n_parameters: int, least_rho: float = 
         kept = variances > 1e-9  # a repeated column is no new evidence
         rotation = directions[:, kept] / np.sqrt(variances[kept])
         dispersion *= n / (n - n_columns)
-    return Noise(rho, scales, rotation, dispersion, sharing)
+    return Noise(memory, scales, rotation, dispersion, sharing)
 
 
-def innovations(values: np.ndarray, rho: float) -> np.ndarray:
-    """Each row less `rho` times the one before. The first is scaled to the same variance."""
-    if rho == 0:
-        return values
-    return np.concatenate((math.sqrt(1 - rho * rho) * values[:1], values[1:] - rho * values[:-1]))
+def hidden_drift(
+    values: np.ndarray, residuals: np.ndarray, bounds: np.ndarray, penalty: float
+) -> Arma | None:
+    """The noise of one column, if a level that drifts beneath it explains the values better than changes do.
+
+    `values` and `residuals` are what is left without the changes and with them, and `penalty` is their due.
+    """
+    unit = max(float(residuals.std()), _LEAST_DEVIATION)
+    drift, without = fit_arma(values / unit, bounds[[0, -1]])
+    explains = drift.ma > 0 and without < fit_arma(residuals / unit, bounds)[1] + penalty
+    return drift._replace(variance=1.0) if explains else None
+
+
+def innovations(values: np.ndarray, memory: tuple[Arma, ...]) -> np.ndarray:
+    """What each row of (n, columns) values adds to the rows before it. One memory serves for all the columns."""
+    if len(set(memory)) == 1:
+        return memory[0].whiten(values.T).T
+    return np.column_stack([each.whiten(x[None])[0] for each, x in zip(memory, values.T, strict=True)])
 
 
 def autocorrelation(residuals: np.ndarray, n_parameters: int) -> float:
@@ -84,12 +160,12 @@ def long_run_variance(scores: np.ndarray, n_parameters: int) -> float:
     return float(variance) * (1 + rho) / (1 - rho)
 
 
-def is_heavy_tailed(residuals: np.ndarray) -> bool:
-    """Whether the columns' kurtosis is clearly above a Gaussian's."""
+def tail_freedom(residuals: np.ndarray) -> float:
+    """The degrees of freedom of a t with the columns' largest kurtosis; infinite unless that is clearly high."""
     squares = residuals * residuals
     variances = np.maximum(squares.mean(axis=0), _LEAST_DEVIATION**2)
-    kurtosis = np.einsum("ij,ij->j", squares, squares) / (len(squares) * variances**2)
-    return bool(kurtosis.max() > 3 + 2.5 * math.sqrt(24 / len(squares)))
+    excess = float((np.einsum("ij,ij->j", squares, squares) / (len(squares) * variances**2)).max()) - 3
+    return 4 + 6 / excess if excess > 2.5 * math.sqrt(24 / len(squares)) else math.inf
 
 
 def unevenness(squares: np.ndarray, split: int) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-LINEAR_MODELS = ("trend", "slope")
+from cptkit.models.kinds import Shape
 
 
 def segment_bounds(changepoints: np.ndarray, n: int) -> np.ndarray:
@@ -24,17 +24,38 @@ def segment_slopes(values: np.ndarray, times: np.ndarray, bounds: np.ndarray) ->
     return np.add.reduceat(t * x, bounds[:-1]) / np.where(spread > 0, spread, 1.0)
 
 
-def fit_signal(values: np.ndarray, times: np.ndarray, changepoints: np.ndarray, change_in: str) -> np.ndarray:
-    """The (n, columns) fit: lines for "trend", a broken line for "slope", one mean for "var", else levels."""
-    if change_in == "slope":
+def fit_signal(values: np.ndarray, times: np.ndarray, changepoints: np.ndarray, shape: Shape) -> np.ndarray:
+    """The (n, columns) fit of a signal of this shape."""
+    if shape == "broken line":
         return _broken_line(values, times, changepoints)
-    bounds = segment_bounds(changepoints[:0] if change_in == "var" else changepoints, len(values))
+    bounds = segment_bounds(changepoints[:0] if shape == "constant" else changepoints, len(values))
     lengths = np.diff(bounds)
     signal = np.repeat(segment_means(values, bounds), lengths, axis=0)
-    if change_in == "trend":
+    if shape == "lines":
         slopes = np.repeat(segment_slopes(values, times, bounds), lengths, axis=0)
         signal += slopes * centred(times[:, None], bounds)
     return signal
+
+
+def regression_signal(values: np.ndarray, design: np.ndarray, changepoints: np.ndarray) -> np.ndarray:
+    """The least-squares fit of a separate regression in each segment."""
+    bases = map(orthonormal, np.split(design, changepoints))
+    parts = zip(bases, np.split(values, changepoints), strict=True)
+    return np.concatenate([basis @ (basis.T @ part) for basis, part in parts])
+
+
+def orthonormal(design: np.ndarray) -> np.ndarray:
+    """An orthonormal basis for the columns of a design."""
+    if design.shape[1] == 1:
+        return design / np.sqrt(np.vdot(design, design))
+    basis, sizes, _ = np.linalg.svd(design, full_matrices=False)
+    return basis[:, sizes > 1e-10 * sizes[0]]
+
+
+def line_through(x: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """The least-squares line through one column."""
+    t, mean = times - times.mean(), x.mean()
+    return mean + t * (np.einsum("i,i", t, x - mean) / np.einsum("i,i", t, t))
 
 
 def centred(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:

@@ -121,22 +121,32 @@ def series_plot(
     changepoints: np.ndarray,
     *,
     fitted: dict[str, np.ndarray] | None = None,
+    seasonal: dict[str, np.ndarray] | None = None,
     intervals: np.ndarray | None = None,
     episodes: np.ndarray | None = None,
     title: str = "",
 ) -> p9.ggplot:
-    """Aligned panels, one for each named column, with the changes across all of them."""
+    """Aligned panels, one for each named column, with the changes across all of them.
+
+    `seasonal` is the signal with its season. It goes under the data, which it would otherwise hide.
+    """
     panels = {theme.plain(name): values for name, values in panels.items()}
     plot = p9.ggplot(panel_frame(index, panels), p9.aes("time", "value"))
     if episodes is not None:
         plot += episode_bands(index, episodes)
     if intervals is not None:
         plot += bands(index, intervals[:, 0], intervals[:, 1])
+
+    def frame_of(signals: dict[str, np.ndarray]) -> pd.DataFrame:
+        return panel_frame(index, {theme.plain(name): each for name, each in signals.items()}, list(panels))
+
+    if seasonal:
+        plot += p9.geom_line(data=frame_of(seasonal), color=theme.FIT, size=1.2, alpha=0.2)
     plot += p9.geom_line(color=theme.MUTED if fitted else theme.DATA, size=0.4)
     plot += change_lines(index, changepoints)
     if fitted:
-        frame = panel_frame(index, {theme.plain(name): each for name, each in fitted.items()}, list(panels))
-        # A signal that moves about as much as the data, such as a season, would hide it under a thick line.
+        frame = frame_of(fitted)
+        # A signal that moves about as much as the data would hide it under a thick line.
         busy = frame["value"].diff().abs().sum() > 0.4 * plot.data["value"].diff().abs().sum()
         plot += p9.geom_line(data=frame, color=theme.FIT, size=0.3 if busy else 0.9)
     if len(panels) > 1:

@@ -1,7 +1,5 @@
 """The answer: a summary, the picture, and the tables of changes and segments."""
 
-import dataclasses
-
 import numpy as np
 
 from cptkit.core.display import counted
@@ -10,7 +8,6 @@ from cptkit.reporting.section import MAX_ROWS, NotApplicableError, Section, pict
 from cptkit.reporting.trust import Study
 from cptkit.reporting.wording import Wording, number
 from cptkit.result.segmentation import Segmentation
-from cptkit.result.tables import season_of
 
 _SEGMENT_FIGURES = 6  # as many as fit across the page
 
@@ -44,10 +41,8 @@ def series_section(study: Study) -> Section:
 
     fit, intervals = study.fit, study.intervals
     key = "The data is grey and the fitted signal blue."
-    if study.seasonal:  # drawn with its season, the signal would hide the data
-        finding = dataclasses.replace(fit.finding, fitted=fit.signal - season_of(fit), per_observation={})
-        fit = dataclasses.replace(fit, finding=finding)
-        key = "The data is grey and the fitted signal, without its season, blue."
+    if study.seasonal:
+        key = "The data is grey. The fitted signal is blue, and pale blue with its season."
     plot = fit.plot(kind="series")
     if len(fit.changepoints):
         key += " An orange line marks the first observation after each change."

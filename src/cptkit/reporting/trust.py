@@ -16,7 +16,6 @@ from cptkit.reporting.section import MAX_ROWS, NotApplicableError, Section
 from cptkit.reporting.wording import Wording
 from cptkit.result.intervals import interval_table
 from cptkit.result.segmentation import Segmentation
-from cptkit.result.tables import season_of
 from cptkit.studies.failures import describe
 from cptkit.studies.uncertainty.stability import stability
 
@@ -48,7 +47,7 @@ class Study:
 
     @property
     def seasonal(self) -> bool:
-        return "season" in self.fit.finding.per_observation
+        return np.ndim(self.fit.season) > 0
 
     @functools.cached_property
     def adjusted(self) -> Series:
@@ -56,7 +55,7 @@ class Study:
         series = self.fit.series
         if not self.seasonal:
             return series
-        sample = series.sample.with_values(series.sample.values - season_of(self.fit))
+        sample = series.sample.with_values(series.sample.values - self.fit.season)
         values = sample.values if sample.missing is None else np.where(sample.missing, np.nan, sample.values)
         return Series(series.spread(values), series.labels, sample)
 

@@ -9,7 +9,6 @@ import pandas as pd
 from cptkit.core.display import readable
 from cptkit.models.kinds import Kind, kind_of
 from cptkit.result.segmentation import Segmentation
-from cptkit.result.tables import season_of
 
 _NAMED_COLUMNS, _LISTED_COLUMNS = 3, 10
 
@@ -94,7 +93,7 @@ class Wording:
     def _steps(self) -> np.ndarray:
         """(changes, columns): how far the signal jumps, beyond what its slope and its season explain."""
         fit, at = self._fit, self._fit.finding.changepoints
-        signal, times = fit.signal - season_of(fit), fit.series.sample.times
+        signal, times = fit.signal - fit.season, fit.series.sample.times
         carried = self.parameters["slope"][:-1] / self.slope_unit[1] * (times[at] - times[at - 1])[:, None]
         return signal[at] - signal[at - 1] - carried
 

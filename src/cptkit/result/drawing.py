@@ -41,20 +41,32 @@ def draw_fit(fit: Fit, kind: str | None, show_ci: bool, show_fit: bool) -> "ggpl
     panels = {names[column]: fit.series.values[:, column] for column in columns}
     if kind == "spectrum":
         return _spectra(fit, columns, list(panels))
-    signal = fit.series.spread_signal(fit.signal) if checks.flag("show_fit", show_fit) else None
-    fitted = None if signal is None else {names[column]: signal[:, column] for column in columns}
-    if kind == "patterns" and signal is not None:
+
+    def by_name(signal: np.ndarray) -> dict[str, np.ndarray]:
+        return {
+            names[column]: each
+            for column, each in zip(columns, fit.series.spread_signal(signal).T[columns], strict=True)
+        }
+
+    fitted = by_name(fit.signal - fit.season) if checks.flag("show_fit", show_fit) else None
+    seasonal = by_name(fit.signal) if fitted and kind != "patterns" and np.ndim(fit.season) else None
+    if kind == "patterns" and fitted:
         fitted = _patterns(fit, columns, list(panels))
         panels = dict(itertools.chain(*zip(panels.items(), fitted.items(), strict=True)))
     profile = f"{kind} of a change"
     if kind in profiles:
         panels[profile] = details[kind] if details[kind].ndim == 1 else np.fmax.reduce(details[kind], axis=1)
-    intervals = _intervals(fit) if checks.flag("show_ci", show_ci) else None
+    intervals = (
+        interval_table(fit)[["ci_lower", "ci_upper"]].to_numpy(np.int64)
+        if checks.flag("show_ci", show_ci)
+        else None
+    )
     plot = series_plot(
         fit.index,
         panels,
         fit.changepoints,
         fitted=fitted,
+        seasonal=seasonal,
         intervals=intervals,
         episodes=fit.episode_spans,
         title=fit.headline,
@@ -107,9 +119,3 @@ def _spectra(fit: Fit, columns: np.ndarray, names: list[str]) -> "ggplot":
     bounds = segment_bounds(fit.finding.changepoints, sample.n)
     labels = fit.index[sample.original(np.arange(sample.n))]
     return spectrum_plot(sample.values[:, columns], names, bounds, labels, fit.headline)
-
-
-def _intervals(fit: Fit) -> np.ndarray:
-    if fit.finding.intervals is not None:
-        return fit.series.sample.original(fit.finding.intervals)
-    return interval_table(fit)[["ci_lower", "ci_upper"]].to_numpy(dtype=np.int64)

@@ -1,6 +1,7 @@
 """What a fit holds. Its tables, intervals, plots and saved form are all made from this."""
 
 import functools
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -11,7 +12,10 @@ from cptkit.core.contract import Finding, Sample
 from cptkit.core.display import counted
 from cptkit.core.series import Series
 from cptkit.inference.attribution import moved_columns
+from cptkit.inference.evidence import Evidence, weigh_changes
+from cptkit.inference.resolution import fitted_model, whole_model
 from cptkit.models.gaps import observed_signal
+from cptkit.models.model import Model
 
 
 class Request(NamedTuple):
@@ -25,6 +29,10 @@ class Request(NamedTuple):
 
 class Refitter(Protocol):
     """Repeats a fit's request on other data."""
+
+    @property
+    def allows(self) -> Collection[str]:
+        """What the method allows for in the noise, of "memory" and "tails"."""
 
     def find(self, sample: Sample) -> Finding: ...
 
@@ -98,13 +106,33 @@ class Fit:
         details = _protected({**self.settings, **self.finding.details, **profiles})
         return details | {name: pd.DataFrame(details[name]) for name in details.pop("tables", ())}
 
+    @property
+    def season(self) -> np.ndarray | float:
+        """The part of `signal` that the method put down to seasons or known effects, or 0."""
+        return self.finding.explained(self.series.sample)
+
+    @property
+    def assumed(self) -> Model:
+        """The model that the method chose, or else the one that its kind of change and its family imply."""
+        return self.finding.model or Model.assumed(self.change_in, self.finding.settings.get("family"))
+
+    @functools.cached_property
+    def evidence(self) -> Evidence:
+        """The noise about the changes that stand above it. Intervals, resampling and `model` all read this."""
+        return weigh_changes(fitted_model(self.series.sample, self.finding, self.change_in, self.assumed))
+
+    @property
+    def model(self) -> Model:
+        """The signal's shape, the family, and the seasons and noise as the data shows them, whatever was assumed."""
+        return whole_model(self.series.sample, self.evidence)
+
     @functools.cached_property
     def signal(self) -> np.ndarray:
         """The fitted signal at the observed rows alone, always with two dimensions."""
         sample, finding = self.series.sample, self.finding
         if finding.fitted is not None:
             return _read_only(finding.fitted.reshape(sample.values.shape))
-        return _read_only(observed_signal(sample, finding.changepoints, self.change_in))
+        return _read_only(observed_signal(sample, finding.changepoints, self.assumed.shape))
 
     @functools.cached_property
     def moved_columns(self) -> tuple[tuple[str, ...], ...] | None:
@@ -114,8 +142,7 @@ class Fit:
             return tuple(map(tuple, finding.per_change["columns"]))
         if sample.values.shape[1] == 1:
             return None
-        if (season := finding.per_observation.get("season")) is not None:
-            sample = sample.with_values(sample.values - season)
+        sample = sample.with_values(sample.values - self.season)
         return tuple(
             moved_columns(sample, finding.changepoints, self.change_in, finding.per_change.get("kind"))
         )

@@ -6,10 +6,8 @@ import numpy as np
 import pandas as pd
 
 from cptkit.core import checks
-from cptkit.inference.evidence import ChangeModel, weigh_changes
 from cptkit.inference.locations import location_intervals
 from cptkit.result.fit import Fit
-from cptkit.result.tables import season_of
 
 SOURCES = ("auto", "method", "likelihood")
 
@@ -21,7 +19,7 @@ def interval_table(fit: Fit, level: float = 0.95, seed: int = 0, source: str = "
     sample, index = fit.series.sample, fit.series.index
     own = None if source == "likelihood" else _own_intervals(fit, level)
     # The methods' own intervals assume independent noise, and cover far too little without it.
-    if source == "auto" and own is not None and len(own) and not weigh_changes(model_of(fit))[0].is_plain:
+    if source == "auto" and own is not None and len(own) and not fit.evidence.is_plain:
         own = None
     if own is not None:
         lower, upper = sample.original(own).T
@@ -31,9 +29,9 @@ def interval_table(fit: Fit, level: float = 0.95, seed: int = 0, source: str = "
             "Use source='likelihood'."
         )
     else:
-        lower, upper = location_intervals(model_of(fit), level).T
+        lower, upper = location_intervals(fit.evidence, level).T
         # A change that shows first after a gap may have happened anywhere in the gap.
-        lower, upper = sample.original(lower - 1) + 1, sample.original(upper)
+        lower, upper = sample.original(_last_seen(fit, lower)) + 1, sample.original(upper)
     return pd.DataFrame(
         {
             "cp": np.array(fit.changepoints),
@@ -49,23 +47,14 @@ def interval_table(fit: Fit, level: float = 0.95, seed: int = 0, source: str = "
     )
 
 
-def model_of(fit: Fit) -> ChangeModel:
-    """The model that the fit resolved, without any season or constant columns."""
-    sample, finding = fit.series.sample, fit.finding
-    kinds = np.array(finding.per_change.get("kind", [fit.change_in] * len(finding.changepoints)), dtype=str)
-    values = sample.values - season_of(fit)
-    varying = np.ptp(values, axis=0) > 0
-    return ChangeModel(
-        values=values[:, varying] if varying.any() else values,
-        times=sample.times,
-        covariates=sample.covariates,
-        changepoints=finding.changepoints,
-        change_in=fit.change_in,
-        kinds=kinds,
-        family=finding.settings.get("family") or "gaussian",
-        least_rho=float(np.min(finding.settings.get("autocorrelation") or 0.0)),
-        chosen="kind" in finding.per_change and fit.request.change_in is None,
-    )
+def _last_seen(fit: Fit, rows: np.ndarray) -> np.ndarray:
+    """For each change, the last row before `rows` from which on every column that moved has a value."""
+    sample, before = fit.series.sample, rows - 1
+    if sample.missing is not None:
+        for change, names in enumerate(fit.moved_columns or ()):
+            moved = np.isin(sample.names, names or sample.names)
+            before[change] -= sample.missing[before[change] :: -1, moved].argmin(axis=0).max()
+    return before
 
 
 def _own_intervals(fit: Fit, level: float) -> np.ndarray | None:

@@ -8,7 +8,11 @@ import numpy as np
 
 from cptkit.core.contract import Finding, Readings, Sample
 from cptkit.core.series import as_series
-from cptkit.result.encoding import decode, decode_index
+from cptkit.models.arma import Arma
+from cptkit.models.kinds import kind_of
+from cptkit.models.model import Model
+from cptkit.models.noise import MOST_PERSISTENT, Noise
+from cptkit.result.encoding import decode, decode_index, encode
 from cptkit.result.fit import Refitter, Request
 from cptkit.result.segmentation import Segmentation
 from cptkit.result.writing import MAPPINGS
@@ -44,8 +48,15 @@ def restore(document: dict[str, Any], refitter: Callable[[Request], Refitter]) -
         fitted=decode(document["fitted"]),
         intervals=decode(document["intervals"]),
         episodes=_episode_rows(document["episodes"], np.append(observed, series.n)),
+        model=None if document["model"] is None else Model.from_description(decode(document["model"])),
         per_change=dict(decode(document["per_change"])),
         **{name: dict(decode(document[name])) for name in MAPPINGS},
+    )
+    _expect(
+        finding.model is None
+        or finding.model.noise is None
+        or len(finding.model.noise.memory) == len(sample.names),
+        "model",
     )
     count, names = len(locations), set(sample.names)
     if (moved := document["moved_columns"]) is not None:
@@ -83,7 +94,29 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
         "moved_columns": moved,
         "complete_rows": True,
         "readings": None,
+        "model": _model_of_version_1(document),
     }
+
+
+def _model_of_version_1(document: dict[str, Any]) -> Any:
+    """Only auto chose a model. Its settings had the noise's deviation and its AR(1) coefficient."""
+    settings, per_change = decode(document["settings"]), decode(document["per_change"])
+    if "autocorrelation" not in settings:
+        return None
+    columns = len(document["values"])
+    sigmas, rhos = (
+        np.broadcast_to(settings[name], columns).tolist() for name in ("sigma", "autocorrelation")
+    )
+    noise = Noise.of(
+        tuple(
+            Arma(min(rho, MOST_PERSISTENT), variance=sigma**2 * (1 - rho**2 or 1))
+            for sigma, rho in zip(sigmas, rhos, strict=True)
+        )
+    )
+    sloped = any(kind_of(each).sloped for each in per_change["kind"].tolist())
+    return encode(
+        Model.found(document["change_in"], sloped, decode(document["details"]["periods"]), noise).described()
+    )
 
 
 def _readings(whole: Sample, saved: dict[str, Any]) -> Sample:

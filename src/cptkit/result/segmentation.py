@@ -9,6 +9,7 @@ import pandas as pd
 
 from cptkit.core.display import Printable, counted, readable
 from cptkit.result import tables
+from cptkit.result.assumptions import broken_assumption
 from cptkit.result.fit import Fit
 
 if TYPE_CHECKING:
@@ -84,7 +85,7 @@ class Segmentation(Fit, Printable):
 
         `kind` is "series", or one that the method offers: "posterior" (the default where there is one),
         "statistic", "run_length" or "agreement"; for changes of shape, "patterns" (the default) or
-        "spectrum". A method's own intervals are drawn at its own level.
+        "spectrum". The intervals are those of `confint`.
         """
         from cptkit.result.drawing import draw_fit
 
@@ -114,7 +115,7 @@ class Segmentation(Fit, Printable):
         if explanation := self.finding.details.get("explanation"):
             parts.append(explanation)
         if len(self.finding.changepoints):
-            parts.append(self._abridged(self.tidy()))
+            parts += [*filter(None, [broken_assumption(self)]), self._abridged(self.tidy())]
         if len(episodes := self.episodes):
             parts += [f"{counted(len(episodes), 'episode')}:", self._abridged(episodes)]
         return parts

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from cptkit.models.gaps import column_segments, observed_means
-from cptkit.models.signal import LINEAR_MODELS, segment_bounds, segment_means, segment_slopes
+from cptkit.models.kinds import kind_of
+from cptkit.models.signal import segment_bounds, segment_means, segment_slopes
 from cptkit.result.fit import Fit
 
 LABEL_COLUMNS = ("last_before", "first_after")
@@ -99,24 +100,18 @@ def _observed_bounds(fit: Fit) -> np.ndarray:
     return segment_bounds(fit.finding.changepoints, fit.series.sample.n)
 
 
-def season_of(fit: Fit) -> np.ndarray | float:
-    """The season that the method found, shaped like the observed values, or 0."""
-    season = fit.finding.per_observation.get("season")
-    return 0.0 if season is None else season.reshape(fit.series.sample.n, -1)
-
-
 def _parameters(fit: Fit) -> dict[str, np.ndarray]:
     """(segments, columns) arrays: the signal's mean, the deviation about it, and any line.
 
     They are NaN where a segment has no value of a column.
     """
-    sample, bounds, signal = fit.series.sample, _observed_bounds(fit), fit.signal - season_of(fit)
+    sample, bounds, signal = fit.series.sample, _observed_bounds(fit), fit.signal - fit.season
     parameters = {
         "mean": observed_means(signal, bounds, sample.missing),
         "sd": np.sqrt(observed_means((sample.values - fit.signal) ** 2, bounds, sample.missing)),
     }
-    if fit.change_in in LINEAR_MODELS:
-        times, joined = sample.times, fit.change_in == "slope"
+    if (kind := kind_of(fit.change_in)).sloped:
+        times, joined = sample.times, kind.signal == "broken line"
         if sample.missing is None:
             slopes, middles = _slopes(signal, times, bounds, joined), segment_means(times[:, None], bounds)
         else:
@@ -140,19 +135,20 @@ def _slopes(signal: np.ndarray, times: np.ndarray, bounds: np.ndarray, joined: b
 
 def _sizes(fit: Fit) -> dict[str, np.ndarray]:
     """(changes, columns) arrays: after minus before, in what the model lets change."""
-    if fit.change_in == "mean":
-        levels = fit.series.sample.values if fit.finding.fitted is None else fit.signal - season_of(fit)
+    changing = kind_of(fit.change_in).parameters
+    if changing == ("level",):
+        levels = fit.series.sample.values if fit.finding.fitted is None else fit.signal - fit.season
         return {
             "size": np.diff(observed_means(levels, _observed_bounds(fit), fit.series.sample.missing), axis=0)
         }
     parameters = _parameters(fit)
     moves = {name: np.diff(values, axis=0) for name, values in parameters.items()}
-    match fit.change_in:
-        case "var":
+    match changing:
+        case ("sd",):
             return {"size": moves["sd"]}
-        case "slope":
+        case ("slope",):
             return {"size": moves["slope"]}
-        case "trend":
+        case ("level", "slope"):
             spans = np.diff(fit.series.sample.times[_observed_bounds(fit)[:-1]])[:, None]
             jumps = moves["intercept"] - parameters["slope"][:-1] * spans
             return {"size": jumps, "slope_change": moves["slope"]}

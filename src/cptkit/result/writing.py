@@ -38,6 +38,7 @@ def fit_to_json(fit: Fit) -> str:
         "request": encode(fit.request._asdict()),
         **{name: encode(getattr(finding, name)) for name in (*MAPPINGS, "intervals", "fitted")},
         "per_change": encode(per_change),
+        "model": None if finding.model is None else encode(finding.model.described()),
         "columns": sample.columns,
         "covariate_names": sample.covariate_names,
         "index": encode_index(series.labels),

@@ -1,24 +1,41 @@
-"""Sharpening locations that a method knows only to within a few points."""
+"""Moving changes to their best places, given their neighbours."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from cptkit.models.cost_model import CostModel
 from cptkit.models.costs import segment_costs
-from cptkit.models.signal import segment_bounds
+
+BestPlaces = Callable[[np.ndarray, np.ndarray], np.ndarray | Sequence[int]]
+"""From some changes' numbers and their windows, each (start, first place, last place, end), to their places."""
 
 
 def relocate(
-    models: Sequence[CostModel], found: np.ndarray, lowest: np.ndarray, highest: np.ndarray
+    bounds: np.ndarray, lowest: np.ndarray, highest: np.ndarray, margin: int, best: BestPlaces
 ) -> np.ndarray:
-    """Move each change in turn, within its bounds, to where the models' costs add up to least."""
-    bounds, margin = segment_bounds(found, models[0].n), models[0].min_size
-    for i, (low, high) in enumerate(zip(lowest, highest, strict=True)):
-        start, end = bounds[i], bounds[i + 2]
-        places = np.arange(max(start + margin, low), min(end - margin, high) + 1)
-        if places.size:
-            sides = (np.full_like(places, start), places), (places, np.full_like(places, end))
-            costs = sum(segment_costs(model.cost, *side) for model in models for side in sides)
-            bounds[i + 1] = places[np.argmin(costs)]
-    return bounds[1:-1]
+    """The bounds with each change moved within its range, and no nearer than `margin` to a neighbour.
+
+    Every second change moves at once, so that each is placed against its neighbours' present places.
+    """
+    bounds = bounds.copy()
+    for parity in (0, 1):
+        moving = np.arange(parity, len(lowest), 2)
+        starts, ends = bounds[moving], bounds[moving + 2]
+        first, last = np.maximum(lowest[moving], starts + margin), np.minimum(highest[moving], ends - margin)
+        if (free := first < last).any():
+            bounds[moving[free] + 1] = best(moving[free], np.array((starts, first, last, ends)).T[free])
+    return bounds
+
+
+def least_cost(models: Sequence[CostModel]) -> BestPlaces:
+    """The places where these models' costs add up to least."""
+
+    def place(start: int, first: int, last: int, end: int) -> int:
+        places = np.arange(first, last + 1)
+        sides = (np.full_like(places, start), places), (places, np.full_like(places, end))
+        return int(
+            places[np.argmin(sum(segment_costs(model.cost, *side) for model in models for side in sides))]
+        )
+
+    return lambda _, windows: [place(*window) for window in windows.tolist()]

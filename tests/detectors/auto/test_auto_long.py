@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+
+
+
 import cptkit as cpt
 from benchmarks.auto_cases import three_steps
-from cptkit.detectors.auto.periods import has_period, whiten
-from cptkit.detectors.auto.starts import rough_lines
-from cptkit.detectors.auto.waves import normal_equations, superpose
 from tests.support import noise
 
 N = 40_000

@@ -7,7 +7,6 @@ import cptkit as cpt
 from benchmarks.coverage import measure
 from cptkit.inference.locations import location_intervals
 from cptkit.registry import TABLE
-from cptkit.result.intervals import model_of
 from tests.support import noise, steps, two_steps
 
 AFTER = np.arange(300) >= 150
@@ -93,7 +92,7 @@ def test_families_cover_even_when_overdispersed(family, draw):
     fits = (
         cpt.detect(draw(np.random.default_rng(s)), "pelt", family=family, n_changes=1) for s in range(100)
     )
-    lower, upper = np.array([location_intervals(model_of(fit), 0.95)[0] for fit in fits]).T
+    lower, upper = np.array([location_intervals(fit.evidence, 0.95)[0] for fit in fits]).T
     assert np.mean((lower <= 150) & (upper >= 150)) >= 0.9
     assert np.median(upper - lower) < 35
 

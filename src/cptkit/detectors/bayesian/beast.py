@@ -159,7 +159,7 @@ def _period(data: Sample, period: float | str, span: float, hold: float) -> floa
         if checks.choice("period", period, ("auto", "none")) == "none":
             return None
         found = auto(data.with_values(data.values / (np.ptp(data.x) or 1.0))).settings.get("period")
-        return float(found) if found and 3 <= found <= span / 2 else None
+        return found / hold if found and 3 <= found / hold <= span / 2 else None
     if checks.number("period", period, 3 * hold) > span * hold / 2:
         raise ValueError(
             f"the series is too short: period={period} needs two cycles, and it spans {span * hold:g} steps."

@@ -20,8 +20,9 @@ from cptkit.models.noiseless import noiseless_finding
 from cptkit.models.penalties import Penalty
 from cptkit.models.points import rounding_units, scaled_points
 from cptkit.models.scaling import Sigma, noise_scale
+from cptkit.models.signal import segment_bounds
 from cptkit.search.exact import search_exactly
-from cptkit.search.relocation import relocate
+from cptkit.search.relocation import least_cost, relocate
 
 _ROUNDING = 1e-5
 
@@ -106,4 +107,6 @@ def _merge(models: Sequence[CostModel], first: np.ndarray, second: np.ndarray, t
     lowest, highest, twins = found.copy(), found.copy(), np.searchsorted(found, nearest[duplicate])
     np.minimum.at(lowest, twins, second[duplicate])
     np.maximum.at(highest, twins, second[duplicate])
-    return relocate(models, found, lowest, highest)
+    return relocate(
+        segment_bounds(found, models[0].n), lowest, highest, models[0].min_size, least_cost(models)
+    )[1:-1]

@@ -19,8 +19,9 @@ from cptkit.models.cost_model import build_cost_model
 from cptkit.models.distances import squared_distances_ahead
 from cptkit.models.noiseless import noiseless_finding
 from cptkit.models.points import paired_rows, require_pairs, scaled_points, z_scores
+from cptkit.models.signal import segment_bounds
 from cptkit.search.gram import search_by_count, trace
-from cptkit.search.relocation import relocate
+from cptkit.search.relocation import least_cost, relocate
 
 MAX_OBSERVATIONS = 10_000
 _TESTED_COUNTS = 10
@@ -168,4 +169,6 @@ def _refined(found: np.ndarray, points: np.ndarray, change_in: str, reach: int) 
         model = build_cost_model(features)
     else:
         model = build_cost_model(features, "meanvar", min_size=min(5, features.n // 2))
-    return relocate([model], found, found - reach, found + reach)
+    return relocate(
+        segment_bounds(found, model.n), found - reach, found + reach, model.min_size, least_cost([model])
+    )[1:-1]

@@ -42,7 +42,7 @@ def cpop(
     penalty = default_penalty("BIC", data.n, 1) if penalty is None else penalty
     beta = penalty_value(penalty, data.n, 1)
     found, objective = _search(unit_times(data), z[:, 0], beta, min_size)
-    fitted = fit_signal(data.values, data.times, found, "slope")[:, 0]
+    fitted = fit_signal(data.values, data.times, found, "broken line")[:, 0]
     corners = np.concatenate(([0], found - 1, [data.n - 1]))
     details = {"objective": objective, "knots": data.times[corners], "knot_values": fitted[corners]}
     settings = penalty_settings(penalty, beta) | {"min_size": min_size, "sigma": as_setting(scales)}

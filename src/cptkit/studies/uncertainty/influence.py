@@ -237,7 +237,7 @@ def _parameters(sample: Sample, finding: Finding, change_in: str) -> np.ndarray:
     """(1 or 2, n, columns): the fitted signal, and each segment's deviation where that may change."""
     values, change_in = sample.values, finding.change_in or change_in
     if finding.fitted is None:
-        signal = observed_signal(sample, finding.changepoints, change_in)
+        signal = observed_signal(sample, finding.changepoints, kind_of(change_in).signal)
     else:
         signal = finding.fitted.reshape(values.shape)
     if not kind_of(change_in).spread:

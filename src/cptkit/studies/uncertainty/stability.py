@@ -12,9 +12,7 @@ from cptkit.core.contract import Sample
 from cptkit.core.display import Printable, counted
 from cptkit.inference.nulls import Null, nulls_of, resampler_of
 from cptkit.inference.resampling import Resampler
-from cptkit.result.intervals import model_of
 from cptkit.result.segmentation import Segmentation
-from cptkit.result.tables import season_of
 from cptkit.studies.inputs import fit_of, series_of
 from cptkit.studies.parallel import map_tasks, seed_blocks
 from cptkit.studies.uncertainty.refits import failure_note, refit, warn_of_failures, with_seed
@@ -137,10 +135,15 @@ def stability(
             "use batch() and pass each of its fits."
         )
     fit = fit_of(x, method, with_seed(x, method, options, seed))
-    sample, model, season = fit.series.sample, model_of(fit), season_of(fit)
+    sample, fitted = fit.series.sample, fit.evidence.fitted
+    season, signal = fitted.model.season, fit.signal - fit.season
+    if np.ndim(season) > np.ndim(
+        fit.season
+    ):  # the method's own signal follows a season that it knew nothing of
+        signal = fitted.signal(fitted.values, np.arange(len(fitted.changepoints)))
     schemes: list[Resampler | Null] = [
-        resampler_of(model, model.values, fit.signal - season, model.changepoints),
-        *nulls_of(model),
+        resampler_of(fit.evidence, signal, fitted.changepoints),
+        *nulls_of(fit.evidence),
     ]
     tasks = [(number, *block) for number in range(len(schemes)) for block in blocks]
     shared = schemes, fit.detector.replace(), sample, season
@@ -151,7 +154,7 @@ def stability(
     for (number, *_), block in zip(tasks, done, strict=True):
         outcomes[number] += [each for each in block if not isinstance(each, str)]
         errors += [each for each in block if isinstance(each, str)]
-    null_rate = np.full(len(model.changepoints), np.nan)
+    null_rate = np.full(len(fitted.changepoints), np.nan)
     for null, matches in zip(schemes, outcomes, strict=True):
         if isinstance(null, Null) and matches:
             null_rate[null.changes] = np.mean(matches, axis=0)

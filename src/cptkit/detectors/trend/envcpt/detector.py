@@ -18,6 +18,7 @@ from cptkit.detectors.trend.envcpt.fitting import (
     autoregression,
     fit_model,
 )
+from cptkit.models.kinds import kind_of
 from cptkit.models.penalties import Penalty, penalty_settings
 from cptkit.models.scaling import centre_of, noise_scale
 from cptkit.models.scaling_kernel import resolution
@@ -100,7 +101,7 @@ def envcpt(
         settings | penalty_settings(DEFAULT_PENALTY if penalty is None else penalty, best.penalty),
         {"model": best.name, "models": table, "tables": ["models"], "explanation": _explain(best, criterion)},
         change_in if shape == "mean" else shape,
-        fitted=fit_signal(data.values, data.times, best.changepoints, shape)[:, 0],
+        fitted=fit_signal(data.values, data.times, best.changepoints, kind_of(shape).signal)[:, 0],
         per_segment=autoregression(best, z, data.times),
     )
 

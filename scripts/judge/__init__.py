@@ -1,0 +1,1 @@
+"""Fit the default's judge to simulated series: python -m scripts.judge."""

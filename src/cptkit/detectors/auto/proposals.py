@@ -1,0 +1,66 @@
+"""Where changes might be. Proposals are generous, since the judge can only drop them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cptkit.detectors.auto.column import SHORTEST, UNLIMITED, Column, Pieces
+from cptkit.models.arma import Arma
+from cptkit.models.constants import SHORTEST_REGIME, VISIBLE
+from cptkit.models.cost_model import mean_cost
+from cptkit.models.signal import line_through, segment_bounds
+from cptkit.search.partition import optimal_partition
+from cptkit.search.scan import BREAK, best_places
+
+_OUTLINE_GRID = 100
+
+
+def first_proposals(column: Column, gain: float) -> Iterator[np.ndarray]:
+    """The bounds of every step that saves `gain`; and for a series that wanders, those of its outline too."""
+    cost = mean_cost(column.values[:, None], np.ones(1))[0]
+    yield segment_bounds(optimal_partition(cost, column.n, gain, SHORTEST, False)[0], column.n)
+    if column.about_line[0].wanders and column.n >= 2 * SHORTEST_REGIME:
+        yield _outline(column)
+
+
+def further_proposals(column: Column, pieces: Pieces, gain: float) -> np.ndarray:
+    """The best place for one more change in each segment, by the likelihood and by the ranks."""
+    starts, ends, each = pieces.bounds[:-1], pieces.bounds[1:], np.arange(len(pieces.lengths))
+    windows, found = np.stack((starts, starts + SHORTEST + 1, ends - SHORTEST, ends), axis=1), []
+    for values, limits, noise, needed in (
+        (column.values, pieces.limits, pieces.noise, gain),
+        (column.ranks, UNLIMITED.repeat(len(each), axis=0), Arma(), 1.5 * gain),
+    ):
+        places, gains = best_places(values, column.times, windows, limits, noise, column.work)
+        gains[:, BREAK] -= gain / 2  # it has a parameter more
+        kinds = gains.argmax(axis=1)
+        found.append(places[each, kinds] * (gains[each, kinds] > needed))
+    twins = (found[0] > 0) & (
+        np.abs(found[0] - found[1]) < np.maximum(2 * SHORTEST, VISIBLE * pieces.lengths)
+    )
+    return np.concatenate((found[0], found[1] * ~twins))
+
+
+def _outline(column: Column) -> np.ndarray:
+    """The bounds of the straight pieces that follow the series best, if each must explain a visible share of it.
+
+    This is optimal partitioning over a grid of places, from which pruning goes on to the point.
+    """
+    grid = np.linspace(0, column.n, min(column.n // SHORTEST, _OUTLINE_GRID) + 1).astype(np.int64)
+    t, x = column.times - column.times.mean(), column.values - line_through(column.values, column.times)
+    sums = np.zeros((6, len(grid)))
+    sums[:, 1:] = np.add.reduceat([np.ones(column.n), t, x, t * t, t * x, x * x], grid[:-1], axis=1).cumsum(
+        axis=1
+    )
+    count, ts, xs, tt, tx, xx = sums[:, :, None] - sums[:, None, :]
+    count = np.maximum(count, 1)
+    costs = xx - xs * xs / count - (tx - ts * xs / count) ** 2 / np.maximum(tt - ts * ts / count, 1e-9)
+    least, last = np.zeros(len(grid)), [0]
+    for end in range(1, len(grid)):
+        totals = least[:end] + costs[end, :end]
+        last.append(int(totals.argmin()))
+        least[end] = totals[last[-1]] + 2 * VISIBLE**2 * sums[5, -1]
+    chosen = [len(grid) - 1]
+    while chosen[-1]:
+        chosen.append(last[chosen[-1]])
+    return grid[chosen[::-1]]

@@ -1,0 +1,115 @@
+"""The signal that a column's changes imply, and the noise that it leaves."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cptkit.detectors.auto.changes import Changes
+from cptkit.models.arma import Arma, fit_arma
+from cptkit.models.constants import EVIDENCE
+from cptkit.models.robust import protrusions
+from cptkit.models.signal import centred, fit_signal, segment_bounds
+
+_CURVE_DEGREE = 5
+
+
+class Signal(NamedTuple):
+    """The fitted values; their `form`, "levels", "slope" (one for all), "lines" or "curve"; and the noise about them."""
+
+    values: np.ndarray
+    form: str
+    noise: Arma
+
+
+def fit_level(x: np.ndarray, times: np.ndarray, changes: Changes, only: str | None = None) -> Signal:
+    """The simplest form that the changes' kinds allow and that fits, by the Schwarz criterion."""
+    n, bounds = len(x), segment_bounds(changes.places, len(x))
+    turning = np.isin(changes.kinds, ("slope", "trend")).any()
+    unit, fits = np.abs(x - x[0]).max() or 1.0, []
+    z = (x - x[0]) / unit
+    if turning:
+        forms = {"lines": (_lines(z, times, changes), 0)}
+    else:
+        t, rest = centred(np.stack((times, z), axis=1), bounds).T
+        slope = np.einsum("i,i", t, rest) / (np.einsum("i,i", t, t) or 1.0)
+        forms = {"levels": (z - rest, 0), "slope": (z - rest + slope * t, 1)}
+    forms = {only: forms[only]} if only in forms else forms
+    scale = min((z - each).std() for each, _ in forms.values()) + 1e-12
+    for form, (values, count) in forms.items():
+        noise, criterion = fit_arma((z - values) / scale, bounds)
+        fits.append((criterion + count * (math.log(n) + 3), form, values, noise))
+    least, form, values, noise = min(fits, key=lambda each: each[0])
+    if (
+        not (len(changes.places) or only)
+        and noise.autocorrelation**2 * n > EVIDENCE
+        and n > 4 * _CURVE_DEGREE
+    ):
+        curve = _curve(z, times)
+        about, criterion = fit_arma((z - curve) / scale, bounds)
+        if criterion + _CURVE_DEGREE * (math.log(n) + 3) < least:
+            form, values, noise = "curve", curve, about
+    noise = noise._replace(variance=noise.variance * (scale * unit) ** 2)
+    if noise.wanders and len(changes.places) and scale > 1e-9:
+        values = _with_local_jumps(z, times, changes, form, noise)
+    return Signal(x[0] + unit * values, form, noise)
+
+
+def _curve(x: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """The least-squares polynomial, by the three-term recurrence of orthogonal ones (Forsythe 1957)."""
+    t, fitted = (times - times.mean()) / np.ptp(times), np.zeros(len(x))
+    earlier, latest = np.zeros(len(x)), np.full(len(x), len(x) ** -0.5)
+    for _ in range(_CURVE_DEGREE + 1):
+        fitted += latest * np.einsum("i,i", latest, x)
+        following = t * latest
+        following -= latest * np.einsum("i,i", latest, following) + earlier * np.einsum(
+            "i,i", earlier, following
+        )
+        earlier, latest = latest, following / np.sqrt(np.einsum("i,i", following, following))
+    return fitted
+
+
+def _lines(x: np.ndarray, times: np.ndarray, changes: Changes) -> np.ndarray:
+    """Straight pieces, which join at the bends."""
+    bends = changes.kinds == "slope"
+    if not bends.any():
+        return fit_signal(x[:, None], times, changes.places, "lines")[:, 0]
+    bounds, knots, out = segment_bounds(changes.places[~bends], len(x)), changes.places[bends], x.copy()
+    for start, end in zip(bounds[:-1], bounds[1:], strict=True):
+        if end - start > 1:
+            inside = knots[knots.searchsorted(start) : knots.searchsorted(end)] - start
+            out[start:end] = fit_signal(x[start:end, None], times[start:end], inside, "broken line")[:, 0]
+    return out
+
+
+def _with_local_jumps(
+    x: np.ndarray, times: np.ndarray, changes: Changes, form: str, noise: Arma
+) -> np.ndarray:
+    """In a series that wanders, the means of two segments say little of the jump between them."""
+    bounds, jumps = segment_bounds(changes.places, len(x)), np.zeros(len(x))
+    for j in np.flatnonzero(changes.kinds != "slope"):
+        start, place, end = bounds[j : j + 3]
+        t, step = times[start:end] - times[place], np.arange(start, end) >= place
+        rows = [step, np.ones(end - start), t / np.ptp(t), t * step / np.ptp(t)][
+            : ("levels", "slope", "lines").index(form) + 2
+        ]
+        *design, y = noise.whiten(np.array([*rows, x[start:end] - x[place]]))
+        jumps[place] = np.linalg.lstsq(np.transpose(design), y)[0][0]
+    steps = jumps.cumsum()
+    rest = (x - steps)[:, None]
+    if form == "lines":
+        return steps + fit_signal(rest, times, changes.places, "broken line")[:, 0]
+    return (
+        steps + fit_signal(rest, times, changes.places[:0], "levels" if form == "levels" else "lines")[:, 0]
+    )
+
+
+def without_outliers(x: np.ndarray, aside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """x with its outliers replaced by a neighbour, and which they are: the excursions, and the lone spikes that
+    no Gaussian series of this length would hold."""
+    if aside.any():
+        kept = np.flatnonzero(~aside)
+        x = x[kept[np.maximum(kept.searchsorted(np.arange(len(x)), "right") - 1, 0)]]
+    heights, usual = protrusions(x)
+    spikes = np.abs(heights) > (1 + math.sqrt(2 * math.log(len(x)))) * usual
+    return x - heights * spikes, aside | spikes

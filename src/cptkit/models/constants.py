@@ -1,0 +1,64 @@
+"""The hand-set constants of the default, and of the models that it fits. Its page gives the same table."""
+
+ODDS = 0.0
+"""The log odds of mattering at which a change is reported: more likely than not."""
+
+KEEP = -1.0
+"""The log odds of being real under which a proposal goes. Below even, since a lost change hides its neighbours."""
+
+SURE = 3.0
+"""Log odds this far from `KEEP` settle the matter, so that the search need not go one step at a time."""
+
+PROPOSAL = 1.15
+"""A proposal saves this many times log n in deviance: well under what a change needs, so that none is missed."""
+
+ATTEMPTS = 4
+"""How often pruning may start again with further proposals. It nearly always stops at the second."""
+
+ANOTHER_LOOK = 1.0
+"""What a further look at the same column, at its spread or at its blocks, adds to the log odds needed."""
+
+CLIP = 3.0
+"""Beyond this many deviations, a point is drawn in or set aside."""
+
+TIED = 0.15
+"""With this share of equal neighbours, values are counts or coarsely rounded, and rare ones are no outliers."""
+
+LONGEST_EPISODE = 30
+"""A longer excursion is a stretch of the series in its own right, and is not set aside."""
+
+SHORTEST_REGIME = 10
+"""Two levels in turn are regimes, and no season, when each lasts this long. A variance needs as many points."""
+
+EVIDENCE = 16.0
+"""The deviance, four standard errors, that a season or any other part of the model must save."""
+
+LEAST_CYCLES = 2
+"""One cycle is no repetition."""
+
+MOST_FOUND_SEASONS = 2
+"""How many periods are sought besides the calendar's. A third is nearly always an echo of those."""
+
+VISIBLE = 0.1
+"""A smaller share of the variance or the deviation goes unseen on a plot. The calendar's seasons need its square."""
+
+PRECISION = 1e-3
+"""A fitted season is exact to no more than this share of its size, so less than that is no change."""
+
+WANDERING = 4.0
+"""Noise wanders when its variance is this many times that of its innovations."""
+
+TAILS = 4.0
+"""The degrees of freedom of the t distribution by which two descriptions of a series are compared."""
+
+SHAPE_STRENGTH = 1.25
+"""The strength, on the scale of the method `shape`, that a change of shape needs."""
+
+COMPONENTS = 2
+"""How many principal components are judged beside the columns, for changes that are faint in each."""
+
+WINDOW = 16_000
+"""The longest series that the judge was fitted to, and so the most that it sees at once."""
+
+BLOCK = 16
+"""A longer series is also judged as means of this many points: few enough that a window holds many."""

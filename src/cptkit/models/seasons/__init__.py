@@ -1,0 +1,1 @@
+"""Seasons: the cycles that a series may have, and their profiles."""

@@ -1,0 +1,117 @@
+"""All the seasons of one column, given a guess at its signal."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cptkit.models.arma import fit_arma
+from cptkit.models.constants import EVIDENCE, LEAST_CYCLES, VISIBLE
+from cptkit.models.seasons.cycles import Cycle, Grid
+from cptkit.models.seasons.periods import likeliest_period
+from cptkit.models.seasons.profiles import Profile, fit_profile, running_level
+
+
+class Seasons(NamedTuple):
+    """The cycles, shortest first, the sum of their seasons at each observation, and the numbers that took."""
+
+    cycles: tuple[Cycle, ...]
+    values: np.ndarray
+    n_parameters: int
+
+
+def confirmed(residuals: np.ndarray, cycles: list[Cycle]) -> tuple[Cycle, ...]:
+    """Those of the calendar's cycles whose seasons are there."""
+    found = []
+    for cycle in cycles:
+        profile = fit_profile(residuals, cycle)
+        if profile.evidence > EVIDENCE + profile.n_parameters:
+            found += [cycle] * bool(profile.values.var() > VISIBLE**2 * residuals.var())
+            residuals = residuals - profile.values  # even if faint, or a longer cycle would claim it
+    return tuple(found)
+
+
+def discovered(residuals: np.ndarray, grid: Grid, known: tuple[Cycle, ...]) -> Profile | None:
+    period = likeliest_period(residuals, grid.steps)
+    # A season that varies from cycle to cycle leaves lines beside its own, and they are no new period.
+    if period is None or any(each.holds(grid.cycle(period)) for each in known):
+        return None
+    profile = _sharpened(residuals, grid, period)
+    clear = (
+        profile.evidence > EVIDENCE + 2 * math.log(len(residuals))
+        and profile.values.var() > VISIBLE * residuals.var()
+    )
+    return profile if clear else None
+
+
+def fit_seasons(x: np.ndarray, signal: np.ndarray, cycles: tuple[Cycle, ...]) -> Seasons:
+    """Each season in turn. Its size may follow the level under it, as c + d * level."""
+    residuals, count = x - signal, 0
+    groups: list[tuple[Cycle, np.ndarray]] = []  # a day within a week is one season, with one size
+    for cycle in cycles:
+        profile = fit_profile(residuals, cycle)
+        residuals, count, values = residuals - profile.values, count + profile.n_parameters, profile.values
+        if groups and cycle.holds(groups[-1][0]):
+            values = values + groups.pop()[1]
+        groups.append((cycle, values))
+    total = np.zeros(len(x))
+    for cycle, values in reversed(groups):
+        level = signal + total + running_level(residuals, cycle)
+        if (size := _growth(residuals, values, level - level.mean())) is not None:
+            residuals = residuals + values * (1 - size)
+            more = fit_profile(residuals * size / np.mean(size * size), cycle)
+            values, count = (values + more.values * (more.evidence > 0)) * size, count + 1
+            residuals = residuals - more.values * (more.evidence > 0) * size
+        total += values
+    return Seasons(cycles, total, count)
+
+
+def _growth(residuals: np.ndarray, season: np.ndarray, level: np.ndarray) -> np.ndarray | None:
+    """The season's size at each observation relative to its mean, if the level plainly explains it."""
+    slope, evidence = _regression(residuals, season * level)
+    return np.maximum(1 + slope * level, 0.0) if evidence > EVIDENCE else None
+
+
+def _regression(residuals: np.ndarray, regressor: np.ndarray) -> tuple[float, float]:
+    """The coefficient of one regressor under the residuals' noise, and the deviance that it saves."""
+    n = len(residuals)
+    y, u = fit_arma(residuals - residuals.mean(), np.array([0, n]))[0].whiten(
+        np.array([residuals - residuals.mean(), regressor])
+    )
+    uu, uy, yy = (float(np.einsum("i,i", a, b)) for a, b in ((u, u), (u, y), (y, y)))
+    if uu * yy <= 0:
+        return 0.0, 0.0
+    return uy / uu, -n * math.log(max(1 - uy * uy / (uu * yy), 1e-300))
+
+
+def _sharpened(x: np.ndarray, grid: Grid, period: float) -> Profile:
+    """The profile at the best period near this one, by Gauss-Newton steps, or at a whole number that fits as well."""
+    middle, reach = grid.steps - grid.steps.mean(), 0.3 / grid.span
+    near = abs(1 / round(period) - 1 / period) < reach
+    profile = fit_profile(x, grid.cycle(round(period) if near else period))
+    if profile.repeats > 1 and profile.cycle.period >= 2 * profile.repeats:
+        return _sharpened(x, grid, period / profile.repeats)
+    for _ in range(4):
+        if profile.evidence < EVIDENCE:
+            break
+        cycle = profile.cycle
+        shift, phase, order = (
+            0.5 / min(cycle.period, cycle.bins),
+            cycle.turns % 1,
+            (cycle.turns % 1).argsort(),
+        )
+        ahead, behind = (
+            np.interp(phase + each, phase[order], profile.values[order], period=1) for each in (shift, -shift)
+        )
+        change, evidence = _regression(x - profile.values, (ahead - behind) / (2 * shift) * middle)
+        period = 1 / (1 / cycle.period + min(max(change, -reach), reach))
+        # The nearest whole number is as good if the step to it would lose little of what the whole step saves.
+        if evidence * (period - round(period)) ** 2 <= EVIDENCE * (period - cycle.period) ** 2:
+            period = round(period)
+        if period == cycle.period or evidence < 1 or not 2 <= period <= grid.span / (LEAST_CYCLES - 0.2):
+            break
+        better = fit_profile(x, grid.cycle(period))
+        if better.evidence < profile.evidence and np.var(x - better.values) > np.var(x - profile.values):
+            break
+        profile = better
+    return profile
