@@ -86,7 +86,12 @@ def score_kind(name, seeds, detect=cpt.detect):
             lower, upper = cpt.confint(fit)[["ci_lower", "ci_upper"]].iloc[0]
             intervals.append((lower <= kind.changes[0] <= upper, upper - lower + 1))
     covered, widths = np.transpose(intervals) if intervals else ([np.nan], [np.nan])
-    return {"right": np.mean(right), "needed": kind.need, "covered": np.mean(covered), "width": np.median(widths)}
+    return {
+        "right": np.mean(right),
+        "needed": kind.need,
+        "covered": np.mean(covered),
+        "width": np.median(widths),
+    }
 
 
 def score_background(name, seeds, detect):
@@ -133,8 +138,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"which of {', '.join(parts)} to print; by default, all")
     parser.add_argument("--method", default="auto")
-    parser.add_argument("--penalty", help="a named penalty. For auto, it puts the likelihood in the judge's place")
-    parser.add_argument("--replicates", type=int, default=400, help="for the backgrounds; the rest take a quarter")
+    parser.add_argument(
+        "--penalty", help="a named penalty. For auto, it puts the likelihood in the judge's place"
+    )
+    parser.add_argument(
+        "--replicates", type=int, default=400, help="for the backgrounds; the rest take a quarter"
+    )
     parser.add_argument("--first-seed", type=int, default=10_000)
     given = parser.parse_args()
     if unknown := set(given.parts) - set(parts):

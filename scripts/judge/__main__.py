@@ -1,7 +1,8 @@
 """Fit the default's judge, and write src/cptkit/detectors/auto/judge.npz. It reads no real series.
 
-The judge must be right on the sets of changes that its own pruning visits. So a first judge learns from a search
-by likelihood, and each later one from the searches of the one before (Ross, Gordon and Bagnell 2011).
+The judge must be right on the sets of changes that its own pruning visits. So a first judge learns from a
+search by likelihood and truth, and each later one from the searches of the one before (Ross, Gordon and
+Bagnell 2011).
 """
 
 import argparse
@@ -16,7 +17,6 @@ from cptkit.detectors.auto.column import Column, Pieces
 from cptkit.detectors.auto.features import Features
 from cptkit.detectors.auto.judge import MATTERS, WEIGHTS_PATH, FittedJudge, LikelihoodJudge, Verdicts
 from cptkit.detectors.auto.pruning import find_changes
-from cptkit.models.constants import ODDS
 from scripts.judge.network import fit_network
 from scripts.judge.series import draw
 
@@ -28,7 +28,7 @@ FALSE_ALARM = 2.5
 
 @dataclass
 class Recorder:
-    """A judge that passes on another's verdicts, and keeps a weighted sample of the cases with their truth."""
+    """A judge that passes on another's verdicts, and keeps a weighted sample of the cases and their truth."""
 
     judge: FittedJudge | None
     labels: np.ndarray
@@ -40,9 +40,9 @@ class Recorder:
     def proposal_gain(self, column: Column) -> float:
         return (self.judge or LikelihoodJudge(math.inf)).proposal_gain(column)
 
-    def hearing(self, column: Column) -> Verdicts:
-        features, first = Features(column), LikelihoodJudge(3 * math.log(self.n)).hearing(column)
-        # The times are the positions, so they say which rows have been set aside.
+    def scorer(self, column: Column) -> Verdicts:
+        features, first = Features(column), LikelihoodJudge(3 * math.log(self.n)).scorer(column)
+        # The times are the positions, so they say which rows are missing or set aside.
         kept, places = column.times.astype(int), self.labels[:, 0]
         labels = self.labels[(self.labels[:, 3] > 0) | (np.isin(places, kept) & np.isin(places - 1, kept))]
         labels = labels[labels[:, 3].argsort(kind="stable")]
@@ -50,11 +50,8 @@ class Recorder:
 
         def weigh(pieces: Pieces) -> np.ndarray:
             described, truth = features.of(pieces), _truth(pieces.bounds[1:-1], labels)
-            verdicts = (
-                self.judge.weigh(described)
-                if self.judge
-                else first(pieces) + np.outer(2 * truth[:, 0] - 1, [1, 1, 0, 0, 0])
-            )
+            hints = np.outer(2 * truth[:, 0] - 1, [1, 1, 0, 0, 0])
+            verdicts = self.judge.weigh(described) if self.judge else first(pieces) + hints
             self._record(described, truth, verdicts)
             return verdicts
 
@@ -73,11 +70,9 @@ class Recorder:
 
 
 def _truth(places: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """(changes, 3): whether each is the nearest to a label and within its tolerance, its `matters`, its kind."""
-    truth, nearest = (
-        np.zeros((len(places), 3), np.int8),
-        ((places[1:] + places[:-1]) / 2).searchsorted(labels[:, 0]),
-    )
+    """(changes, 3): whether each is real, that is nearest to a label and close enough; matters; and kind."""
+    truth = np.zeros((len(places), 3), np.int8)
+    nearest = ((places[1:] + places[:-1]) / 2).searchsorted(labels[:, 0])
     close = np.abs(places[nearest] - labels[:, 0]) <= labels[:, 2]
     truth[nearest[close]] = np.column_stack((close, labels[:, 3], labels[:, 1]))[close]
     return truth
@@ -87,42 +82,33 @@ def cases(seeds: range, judge: FittedJudge | None) -> list[np.ndarray]:
     """The features, targets and weights from the searches of these series."""
     rows = []
     for seed in seeds:
-        _, x, labels = draw(seed)
+        x, seen, labels = draw(seed)
         if np.ptp(x) > 0:
-            find_changes(
-                x,
-                np.arange(len(x), dtype=float),
-                Recorder(judge, labels, len(x), np.random.default_rng(seed), rows),
-                ODDS,
-            )
+            recorder = Recorder(judge, labels, len(x), np.random.default_rng(seed), rows)
+            find_changes(x, seen.astype(float), recorder, odds=0.0)
     return [np.concatenate(each) for each in zip(*rows, strict=True)]
 
 
 def fit(rounds: Sequence[int]) -> FittedJudge | None:
     judge, chunks, first = None, [], 0
     for number, count in enumerate(rounds):
-        tasks = (
-            delayed(cases)(range(start, start + CHUNK), judge) for start in range(first, first + count, CHUNK)
-        )
-        chunks, first = chunks[: len(chunks) * (number > 1)] + Parallel(-1)(tasks), first + count
-        judge = fit_network(
-            *map(np.concatenate, zip(*chunks, strict=True)), epochs=16 if count == rounds[-1] else 6
-        )
+        seeds = [range(start, start + CHUNK) for start in range(first, first + count, CHUNK)]
+        earlier = chunks if number > 1 else []  # the first round's search was no judge's own
+        chunks, first = earlier + Parallel(-1)(delayed(cases)(each, judge) for each in seeds), first + count
+        features, targets, weights = map(np.concatenate, zip(*chunks, strict=True))
+        judge = fit_network(features, targets, weights, epochs=16 if count == rounds[-1] else 6)
         print(f"fitted to {first:,} series", flush=True)
     return judge
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--rounds", type=int, nargs="+", default=ROUNDS, help="how many series each round draws"
-    )
+    parser.add_argument("--rounds", type=int, nargs="+", default=ROUNDS, help="the series of each round")
     parser.add_argument("--output", default=WEIGHTS_PATH)
     given = parser.parse_args()
     judge = fit(given.rounds)
-    np.savez_compressed(
-        given.output, *(each.astype(np.float16) for each in (judge.low, judge.high, *judge.layers))
-    )
+    arrays = (judge.low, judge.high, *judge.layers)
+    np.savez_compressed(given.output, *(each.astype(np.float16) for each in arrays))
 
 
 if __name__ == "__main__":

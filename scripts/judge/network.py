@@ -10,7 +10,7 @@ HIDDEN, BATCH, RATE, DECAY = (192, 64), 512, 3e-3, 0.08
 
 
 def fit_network(features: np.ndarray, targets: np.ndarray, weights: np.ndarray, epochs: int) -> FittedJudge:
-    """`targets` is (rows, 3): real, matters and kind. The result is exact in half precision, as it is saved."""
+    """`targets` is (rows, 3): real, matters and kind. The result is exact in half precision."""
     rng = np.random.default_rng(0)
     sample = features[rng.integers(len(features), size=100_000)].astype(np.float32)
     low, high = np.quantile(sample, [0.0003, 0.9997], axis=0).astype(np.float16).astype(np.float32)
@@ -21,25 +21,19 @@ def fit_network(features: np.ndarray, targets: np.ndarray, weights: np.ndarray, 
         inputs[start : start + 50_000] = (ranges.scaled(features[start : start + 50_000]) - mean) / deviation
 
     sizes = [inputs.shape[1], *HIDDEN, 5]
-    parameters = [
-        each.astype(np.float32)
-        for a, b in pairwise(sizes)
-        for each in (rng.normal(size=(a, b)) / a**0.5, np.zeros(b))
-    ]
+    parameters = []
+    for a, b in pairwise(sizes):
+        parameters += (rng.normal(size=(a, b)) / a**0.5).astype(np.float32), np.zeros(b, np.float32)
     momenta, squares = ([np.zeros_like(each) for each in parameters] for _ in range(2))
     order = np.concatenate([rng.permutation(len(inputs)) for _ in range(epochs)])
     batches = order[: len(order) // BATCH * BATCH].reshape(-1, BATCH)
     for step, rows in enumerate(batches, 1):
         rate = RATE * min(step / 200, 1) * (1 - step / len(batches))
         gradients = _gradients(parameters, inputs[rows], targets[rows], weights[rows] / BATCH)
-        for parameter, gradient, momentum, square in zip(
-            parameters, gradients, momenta, squares, strict=True
-        ):
+        for values, gradient, momentum, square in zip(parameters, gradients, momenta, squares, strict=True):
             momentum += 0.1 * (gradient - momentum)
             square += 0.005 * (gradient**2 + 1e-20 - square)
-            parameter -= rate * (
-                momentum / (np.sqrt(square) + 1e-7) + DECAY * (parameter.ndim == 2) * parameter
-            )
+            values -= rate * (momentum / (np.sqrt(square) + 1e-7) + DECAY * (values.ndim == 2) * values)
 
     parameters[1] -= mean / deviation @ parameters[0]
     parameters[0] /= deviation[:, None]
@@ -60,10 +54,8 @@ def _gradients(
         layers.append(np.maximum(outputs, 0))
     kinds = np.exp(outputs[:, KINDS] - outputs[:, KINDS].max(axis=1, keepdims=True))
     kinds = kinds / kinds.sum(axis=1, keepdims=True) - (targets[:, 2:] == np.arange(3))
-    error = (
-        np.hstack((0.5 + 0.5 * np.tanh(outputs[:, :2] / 2) - targets[:, :2], 0.5 * kinds * targets[:, :1]))
-        * weights[:, None]
-    )
+    chances = 0.5 + 0.5 * np.tanh(outputs[:, :2] / 2)
+    error = np.hstack((chances - targets[:, :2], 0.5 * kinds * targets[:, :1])) * weights[:, None]
     gradients = []
     for i in range(len(parameters) - 2, -1, -2):
         gradients[:0] = layers[i // 2].T @ error, error.sum(axis=0)

@@ -30,7 +30,7 @@ def piecewise(values: np.ndarray, places: np.ndarray, n: int) -> np.ndarray:
 
 
 def shocks(rng: Rng, n: int, gaussian: float = 6) -> np.ndarray:
-    """Independent values of about unit size. `gaussian` is that shape's weight, against 2.6 for the others."""
+    """Independent values of about unit size. `gaussian` is that shape's weight, against the others' 2.6."""
     match pick(rng, gaussian=gaussian, t=1.5, gamma=0.5, lognormal=0.4, uniform=0.2):
         case "gaussian":
             return rng.normal(size=n)
@@ -114,9 +114,8 @@ def _form(rng: Rng, kind: str, phase: np.ndarray) -> np.ndarray:
         case "smooth":
             orders = np.arange(1, rng.integers(3, 15))[:, None]
             sizes = rng.normal(size=orders.shape) / orders ** rng.uniform(0.3, 1.5, orders.shape)
-            return standard(
-                (sizes * np.sin(2 * np.pi * (orders * phase + rng.random(orders.shape)))).sum(axis=0)
-            )
+            waves = np.sin(2 * np.pi * (orders * phase + rng.random(orders.shape)))
+            return standard((sizes * waves).sum(axis=0))
         case "pulses":
             bumps = (
                 rng.normal() * np.exp(-(((phase - rng.random()) / log_uniform(rng, 0.01, 0.15)) ** 2))
@@ -133,11 +132,8 @@ def _form(rng: Rng, kind: str, phase: np.ndarray) -> np.ndarray:
 
 def pattern(rng: Rng, n: int, period: float) -> np.ndarray:
     """A repeating form, in cycles of uneven length and size. The form may change, but the level does not."""
-    jitter, count, grid = (
-        rng.choice([0, 0, 0.01, 0.03, 0.08]),
-        int(1.5 * n / period) + 4,
-        np.arange(256) / 256,
-    )
+    jitter = rng.choice([0, 0, 0.01, 0.03, 0.08])
+    count, grid = int(1.5 * n / period) + 4, np.arange(256) / 256
     starts = np.append(0, np.cumsum(period * np.exp(jitter * rng.normal(size=count))))
     turns = np.interp(np.arange(n) + rng.uniform(0, period), starts, np.arange(count + 1))
     # A few teeth of a saw are steps on a slope, and long pieces of two levels are regimes.
@@ -146,12 +142,8 @@ def pattern(rng: Rng, n: int, period: float) -> np.ndarray:
     form = _form(rng, kind, grid)
     x = np.interp(turns % 1, grid, form, period=1)
     for start in np.sort(rng.integers(0, n, rng.integers(1, 5) * (rng.random() < 0.5))):
-        x[start:] = np.interp(
-            turns[start:] % 1,
-            grid,
-            standard(form + log_uniform(rng, 0.2, 3) * _form(rng, kind, grid)),
-            period=1,
-        )
+        other = standard(form + log_uniform(rng, 0.2, 3) * _form(rng, kind, grid))
+        x[start:] = np.interp(turns[start:] % 1, grid, other, period=1)
     x *= np.exp(rng.choice([0, 0.05, 0.15, 0.35]) * rng.normal(size=count + 1))[turns.astype(int)]
     return x + rng.choice([0, 0.1, 0.3]) * (jitter > 0) * standard(arma(rng, n, [np.exp(-4 / period)]))
 
@@ -160,9 +152,8 @@ def cycle(rng: Rng, n: int) -> np.ndarray:
     if rng.random() < 0.3:  # a few slow waves
         waves = np.sin(2 * np.pi * (np.arange(n) / n * log_uniform(rng, 1.7, 15) + rng.random()))
         return waves * log_uniform(rng, 0.5, 5) + shocks(rng, n)
-    return pattern(rng, n, log_uniform(rng, 3, np.clip(n / 4, 4, 400))) + log_uniform(
-        rng, 0.01, 1.2
-    ) * shocks(rng, n)
+    period = log_uniform(rng, 3, np.clip(n / 4, 4, 400))
+    return pattern(rng, n, period) + log_uniform(rng, 0.01, 1.2) * shocks(rng, n)
 
 
 def two_modes(rng: Rng, n: int) -> np.ndarray:
@@ -185,17 +176,15 @@ def volatility(rng: Rng, n: int) -> np.ndarray:
 
 def spikes(rng: Rng, n: int) -> np.ndarray:
     heights = log_uniform(rng, 4, 40) * np.exp(rng.choice([0, rng.uniform(0, 0.9)]) * rng.normal(size=n))
-    x = (
-        (rng.random(n) < log_uniform(rng, 0.5 / n, 0.05))
-        * heights
-        * (sign(rng, n) if rng.random() < 0.5 else 1)
-    )
+    struck = rng.random(n) < log_uniform(rng, 0.5 / n, 0.05)
+    x = struck * heights * (sign(rng, n) if rng.random() < 0.5 else 1)
     if rng.random() < 0.3:
         x[1:-1] += x[:-2] * (rng.random(n - 2) < 0.4) * rng.uniform(0.3, 1.2)
     return x
 
 
 def bursts(rng: Rng, n: int) -> np.ndarray:
+    """Brief excursions that a series has all the time. The briefest may die away slowly."""
     x, longest, height = np.zeros(n), int(log_uniform(rng, 2, 14)), log_uniform(rng, 4, 100)
     count = max(int(n / log_uniform(rng, 20, 400) / (1 + longest / 10)), rng.integers(5, 10))
     if count * longest > 0.6 * n:
@@ -203,19 +192,15 @@ def bursts(rng: Rng, n: int) -> np.ndarray:
     between, within, both_ways = rng.uniform(0.1, 0.8), rng.choice([0, 0, 0.2, 0.6]), rng.random() < 0.2
     for start in rng.integers(0, n, count):
         burst = x[start : start + rng.integers(1, longest + 1)]
-        burst += (
-            height
-            * np.exp(between * rng.normal() + within * rng.normal(size=len(burst)))
-            * (sign(rng) if both_ways else 1)
-        )
-    return x
+        heights = height * np.exp(between * rng.normal() + within * rng.normal(size=len(burst)))
+        burst += heights * (sign(rng) if both_ways else 1)
+    return lfilter([1], [1, -rng.uniform(0.3, 0.8)], x) if longest < 5 and rng.random() < 0.4 else x
 
 
 def spells(rng: Rng, n: int) -> np.ndarray:
     """Spells of work, far above a level at which nothing happens."""
-    lengths = np.where(
-        np.arange(n) % 2, log_uniform(rng, 2, max(n / 60, 3)), max(n / log_uniform(rng, 12, 60), 6)
-    )
+    work, rest = log_uniform(rng, 2, max(n / 60, 3)), max(n / log_uniform(rng, 12, 60), 6)
+    lengths = np.where(np.arange(n) % 2, work, rest)
     busy = (np.arange(n) % 2).repeat(rng.geometric(1 / lengths))[:n] * (rng.random(n) < rng.uniform(0.3, 0.9))
     return busy * log_uniform(rng, 10, 1e5) * np.exp(rng.choice([0.05, 0.5, 1.5]) * rng.normal(size=n))
 
@@ -256,9 +241,8 @@ WANDERING = ("walk", "drift", "hidden", "power law", "ringing", "cycle", "regime
 def background(rng: Rng, n: int) -> tuple[str, np.ndarray, np.ndarray]:
     """A noise's name, its values in units of their moves, and the spikes or bursts to add to them."""
     weights = {name: weight for name, (weight, _) in NOISES.items()}
-    name = pick(
-        rng, **weights | {"white": weights["white"] * max(90 / n, 1)}
-    )  # short records seldom show memory
+    weights["white"] *= max(90 / n, 1)  # short records seldom show memory
+    name = pick(rng, **weights)
     x = NOISES[name][1](rng, n)
     x = 0.954 * x / max(np.median(np.abs(np.diff(x))), 0.3 * np.diff(x).std() * (name == "counts"), 1e-9)
     if name in ("white", "autoregression", "hidden") and rng.random() < 0.15:

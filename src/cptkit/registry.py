@@ -31,7 +31,7 @@ class Method:
     column_gaps : whether it uses the other values of a row that has a gap in some columns. A method without
         this is given complete rows
     ci, fitted : whether it has intervals, and a fitted signal, of its own
-    allows : what it allows for in the noise, of "memory" and heavy "tails". A fit says so if it meets the rest
+    allows : which of "memory" and heavy "tails" it allows for in the noise. A fit that meets others says so
     online : whether it reads the series one observation at a time
     monitor : whether `function` builds a `Watcher` from a `Baseline`, and not a `Finding` from a `Sample`
     inputs : the options that reach it inside that first argument, and so are not in its signature
@@ -204,7 +204,8 @@ _BUILT_IN = (
     _row("robust", "penalised", "mean", "O(n log n)", "Fearnhead and Rigaill (2019)", fitted=True,
          allows=_TAILS),
     _row("capa", "penalised", "mean meanvar", "O(n p log n); O(n^2 p) for many columns",
-         "Fisch, Eckley and Fearnhead (2022)", allows=_TAILS, multivariate=True, column_gaps=True, fitted=True),
+         "Fisch, Eckley and Fearnhead (2022)", multivariate=True, column_gaps=True, fitted=True,
+         allows=_TAILS),
 
     _row("wbs", "multiscale", "mean", "O(n intervals)", "Fryzlewicz (2014); Kovács et al. (2023)", rank=3),
     _row("wbs2", "multiscale", "mean", "O(n log n intervals)", "Fryzlewicz (2020)"),

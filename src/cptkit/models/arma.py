@@ -54,6 +54,11 @@ class Arma(NamedTuple):
         """Whether most of its variance is memory, so that its level says little."""
         return self.inflation > WANDERING
 
+    @property
+    def rings(self) -> bool:
+        """Whether a shock dies away in swings."""
+        return self.ar1**2 + 4 * self.ar2 < 0
+
     def whiten(self, rows: np.ndarray) -> np.ndarray:
         """The innovations of each row of a (series, n) array."""
         if not any(self[:3]):
@@ -72,15 +77,14 @@ class Arma(NamedTuple):
 def _moments(ar1: float, ar2: float, ma: float) -> tuple[float, float]:
     """The variance and lag-one correlation, for unit innovations."""
     rest = 1 - ar2
-    variance = (rest * (1 - ma * (ar1 - ma)) - ma * ar1 * (1 + ar2)) / (
-        (1 + ar2) * (rest - ar1) * (rest + ar1)
-    )
+    variance = rest * (1 - ma * (ar1 - ma)) - ma * ar1 * (1 + ar2)
+    variance /= (1 + ar2) * (rest - ar1) * (rest + ar1)
     return variance, (ar1 - ma / variance) / rest
 
 
 @subroutine
 def _schedule(noise: Arma, count: int, schedule: np.ndarray) -> float:
-    """For each row, how much of the last prediction error it carries, and one over its own error's deviation.
+    """For each row, how much of the last prediction error it carries, and 1 over its error's deviation.
 
     It returns the logarithm of the determinant of the covariance.
     """
@@ -101,16 +105,15 @@ def _schedule(noise: Arma, count: int, schedule: np.ndarray) -> float:
 
 @kernel
 def whiten(rows: np.ndarray, count: int, noise: Arma, out: np.ndarray, schedule: np.ndarray) -> float:
-    """Put the innovations of the first `count` entries of each row in `out`, and return as `_schedule` does."""
+    """Put the innovations of each row's first `count` entries in `out`, and return as `_schedule` does."""
     log_determinant = _schedule(noise, count, schedule)
     for row in range(len(rows)):
         out[row, 0] = rows[row, 0]
         if count > 1:
             out[row, 1] = rows[row, 1] + schedule[0, 1] * rows[row, 0]
         for i in range(2, count):
-            out[row, at(i)] = (
-                rows[row, at(i)] - noise.ar1 * rows[row, at(i - 1)] - noise.ar2 * rows[row, at(i - 2)]
-            )
+            now, last, before = rows[row, at(i)], rows[row, at(i - 1)], rows[row, at(i - 2)]
+            out[row, at(i)] = now - noise.ar1 * last - noise.ar2 * before
     if noise.ma != 0.0:
         for i in range(2, count):  # rows innermost, so that their recursions overlap
             for row in range(len(rows)):
@@ -136,7 +139,7 @@ def _colour(innovations: np.ndarray, noise: Arma) -> np.ndarray:
 
 @subroutine
 def _add_products(x: np.ndarray, start: int, end: int, pair: int, sums: np.ndarray) -> None:
-    """For two moving-average coefficients at once, the products of z[i] = x[i] + ma z[i-1] and its two lags."""
+    """For two values of ma at once, the products of z[i] = x[i] + ma z[i-1] and its two lags."""
     a, b = _MA_GRID[pair], _MA_GRID[pair + 1]
     p2 = q2 = x[start]
     p1, q1 = x[start + 1] + a * p2, x[start + 1] + b * q2
@@ -144,14 +147,8 @@ def _add_products(x: np.ndarray, start: int, end: int, pair: int, sums: np.ndarr
     pp0 = pp1 = pp2 = qq0 = qq1 = qq2 = 0.0
     for i in range(start + 2, end):
         p, q = x[at(i)] + a * p1, x[at(i)] + b * q1
-        pp0, pp1, pp2, qq0, qq1, qq2 = (
-            pp0 + p * p,
-            pp1 + p * p1,
-            pp2 + p * p2,
-            qq0 + q * q,
-            qq1 + q * q1,
-            qq2 + q * q2,
-        )
+        pp0, pp1, pp2 = pp0 + p * p, pp1 + p * p1, pp2 + p * p2
+        qq0, qq1, qq2 = qq0 + q * q, qq1 + q * q1, qq2 + q * q2
         p2, p1, q2, q1 = p1, p, q1, q
     for k, (own, lag1, lag2, z1, z2) in enumerate(((pp0, pp1, pp2, p1, p2), (qq0, qq1, qq2, q1, q2))):
         (y1, y2), row = first[k], pair + k
@@ -166,14 +163,8 @@ def _add_products(x: np.ndarray, start: int, end: int, pair: int, sums: np.ndarr
 @subroutine
 def _least_squares(sums: np.ndarray, row: int, order: int) -> Arma:
     """The stationary fit of this order for one entry of the grid, with its sum of squares for `variance`."""
-    c00, c01, c02, c11, c12, c22 = (
-        sums[row, 0],
-        sums[row, 1],
-        sums[row, 2],
-        sums[row, 3],
-        sums[row, 4],
-        sums[row, 5],
-    )
+    c00, c01, c02 = sums[row, 0], sums[row, 1], sums[row, 2]
+    c11, c12, c22 = sums[row, 3], sums[row, 4], sums[row, 5]
     determinant, ar2, ma = c11 * c22 - c12 * c12, 0.0, _MA_GRID[row]
     if order == 2 and determinant > _TINY * c11 * c22:
         ar2 = min(max((c02 * c11 - c01 * c12) / determinant, -0.999), 0.9)
@@ -201,12 +192,8 @@ def fit_arma(x: np.ndarray, bounds: np.ndarray) -> tuple[Arma, float]:
     least, penalty = n * math.log(best.variance), math.log(n) + 1
     if count < 6 or total <= _TINY * n:
         return best, least
-    rows, out, schedule, simplest = (
-        np.empty((1, n)),
-        np.empty((1, n)),
-        np.empty((2, n)),
-        _least_squares(sums, 0, 1),
-    )
+    rows, out, schedule = np.empty((1, n)), np.empty((1, n)), np.empty((2, n))
+    simplest = _least_squares(sums, 0, 1)
     for kind in range(4):
         order, moving = 1 + kind // 2, kind % 2
         noise = _least_squares(sums, moving, order)

@@ -1,46 +1,55 @@
-"""The hand-set constants of the default, and of the models that it fits. Its page gives the same table."""
+"""The hand-set constants of the default, and of the models that it fits. Its page shows this table."""
 
 ODDS = 0.0
-"""The log odds of mattering at which a change is reported: more likely than not."""
+"""The log odds of mattering at which a change is reported, beside a surer one."""
+
+FIRST_CHANGE = 0.0
+"""What the surest change needs beyond that. The search has many tries at a series with no change."""
+
+ANOTHER_LOOK = 1.0
+"""What a further look at the same column, at its spread or at its blocks, adds to the log odds needed."""
+
+PER_COLUMN = 1.5
+"""With p columns, the log odds needed rise by this times log p: a little over Bonferroni's correction."""
 
 KEEP = -1.0
-"""The log odds of being real under which a proposal goes. Below even, since a lost change hides its neighbours."""
+"""The log odds of being real under which a proposal goes. Below even, as a lost change hides others."""
 
 SURE = 3.0
 """Log odds this far from `KEEP` settle the matter, so that the search need not go one step at a time."""
 
 PROPOSAL = 1.15
-"""A proposal saves this many times log n in deviance: well under what a change needs, so that none is missed."""
+"""A proposal saves this times log n in deviance: well under what a change needs, so that none is missed."""
 
 ATTEMPTS = 4
 """How often pruning may start again with further proposals. It nearly always stops at the second."""
-
-ANOTHER_LOOK = 1.0
-"""What a further look at the same column, at its spread or at its blocks, adds to the log odds needed."""
 
 CLIP = 3.0
 """Beyond this many deviations, a point is drawn in or set aside."""
 
 TIED = 0.15
-"""With this share of equal neighbours, values are counts or coarsely rounded, and rare ones are no outliers."""
+"""With this share of equal neighbours, values are counts or coarsely rounded, and rare ones no outliers."""
 
 LONGEST_EPISODE = 30
 """A longer excursion is a stretch of the series in its own right, and is not set aside."""
 
 SHORTEST_REGIME = 10
-"""Two levels in turn are regimes, and no season, when each lasts this long. A variance needs as many points."""
+"""Two levels in turn are regimes, and no season, when each lasts this long. A variance needs as many."""
+
+NEARBY = 100
+"""The points on each side of a step whose densities place it: enough to show a second mode."""
 
 EVIDENCE = 16.0
 """The deviance, four standard errors, that a season or any other part of the model must save."""
 
 LEAST_CYCLES = 2
-"""One cycle is no repetition."""
+"""The fewest cycles of a season. One is no repetition."""
 
 MOST_FOUND_SEASONS = 2
 """How many periods are sought besides the calendar's. A third is nearly always an echo of those."""
 
 VISIBLE = 0.1
-"""A smaller share of the variance or the deviation goes unseen on a plot. The calendar's seasons need its square."""
+"""A smaller share of the variance or the deviation goes unseen on a plot."""
 
 PRECISION = 1e-3
 """A fitted season is exact to no more than this share of its size, so less than that is no change."""
@@ -52,7 +61,7 @@ TAILS = 4.0
 """The degrees of freedom of the t distribution by which two descriptions of a series are compared."""
 
 SHAPE_STRENGTH = 1.25
-"""The strength, on the scale of the method `shape`, that a change of shape needs."""
+"""The strength that a change of shape needs, where 1 is the threshold of the method `shape` itself."""
 
 COMPONENTS = 2
 """How many principal components are judged beside the columns, for changes that are faint in each."""

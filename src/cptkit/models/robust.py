@@ -29,7 +29,7 @@ def centres(samples: np.ndarray) -> np.ndarray:
 
 
 def spreads(samples: np.ndarray) -> np.ndarray:
-    """Each sketch's deviation, from its shortest half (Rousseeuw and Leroy 1988), which spares a second mode."""
+    """Each sketch's deviation, from its shortest half (Rousseeuw and Leroy 1988), so within one mode."""
     return (samples[:, SKETCH // 2 :] - samples[:, : SKETCH // 2]).min(axis=1) / _SHORTEST_HALF
 
 
@@ -44,7 +44,7 @@ def is_tied(x: np.ndarray) -> bool:
 
 
 def protrusions(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How far each point lies outside the range of its two neighbours, and the usual size of the moves near it.
+    """How far each point lies outside the range of its two neighbours, and the usual move near it.
 
     A point beside a step or on a slope does not protrude, and a noisy stretch has its own usual size.
     """
@@ -59,9 +59,8 @@ def protrusions(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     usual[1:], edges[-1] = np.maximum(usual[1:], usual[:-1]), n
     usual[:-1] = np.maximum(usual[1:], usual[:-1])
     beside = np.concatenate(([x[2]], x, [x[-3]]))
-    inside = np.minimum(
-        np.maximum(x, np.minimum(beside[:-2], beside[2:])), np.maximum(beside[:-2], beside[2:])
-    )
+    low, high = np.minimum(beside[:-2], beside[2:]), np.maximum(beside[:-2], beside[2:])
+    inside = np.minimum(np.maximum(x, low), high)
     return x - inside, usual.repeat(edges[1:] - edges[:-1])
 
 
@@ -78,7 +77,7 @@ def clipped_to_signal(
     changepoints: np.ndarray,
     refit: Callable[[np.ndarray], np.ndarray],
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(n, columns) values clipped to near their own segment's level or a neighbour's, and the signal refitted.
+    """(n, columns) values clipped to near their segment's level or a neighbour's, and the signal refitted.
 
     Allowing the neighbours' levels keeps the clipping from favouring the fitted place of a change.
     """

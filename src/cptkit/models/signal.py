@@ -10,6 +10,12 @@ def segment_bounds(changepoints: np.ndarray, n: int) -> np.ndarray:
     return np.concatenate(([0], changepoints, [n])).astype(np.int64)
 
 
+def shorter_sides(changepoints: np.ndarray, n: int) -> np.ndarray:
+    """For each change, the length of the shorter segment beside it."""
+    lengths = np.diff(segment_bounds(changepoints, n))
+    return np.minimum(lengths[:-1], lengths[1:])
+
+
 def segment_means(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """The (segments, columns) means of (n, columns) values. A flat segment's is exactly its value."""
     starts = bounds[:-1]

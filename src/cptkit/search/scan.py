@@ -42,8 +42,8 @@ def scan(
 ) -> tuple[float, float]:
     """The squares that a change saves at each place of a window, whose values are clipped to low and high.
 
-    work[:4, i] becomes the saving of a change before row start + i: of a step in a level, and of a step, a bend
-    and a break in a line. It returns the sums of squares about one level and about one line.
+    work[:4, i] becomes the saving of a change before row start + i: of a step in a level, and of a step,
+    a bend and a break in a line. It returns the sums of squares about one level and about one line.
     """
     m, plain, white, schedule = end - start, work[4:7], work[7:10], work[10:12]
     last, per_span = times[end - 1], 1 / (times[end - 1] - times[start])
@@ -64,7 +64,7 @@ def scan(
     # Running the filter backwards gives the inner products of every whitened step and ramp with u, v and e.
     ar1, ar2, rest = noise.ar1, noise.ar2, 1 - noise.ar1 - noise.ar2
     u1 = v1 = e1 = u2 = v2 = e2 = step_u = step_v = step_e = ramp_u = ramp_v = ramp_e = carry = 0.0
-    # Their own squares come from a quadratic form in the filter's state w and a line's slope d and intercept c.
+    # Their own squares are a quadratic form in the filter's state w and a line's slope d and intercept c.
     ww = wd = wc = dd = dc = cc = 0.0
     for i in range(m - 1, 0, -1):
         scale, time, knot = schedule[1, at(i)], plain[1, at(i)], plain[1, at(i - 1)]
@@ -90,15 +90,12 @@ def scan(
             wd, wc, ww = carry * (ww * filtered + wd), carry * (ww * rest + wc), ww * carry * carry
         carry = schedule[0, at(i)]
 
-        # Near the start, a ramp is nearly the whole line, and the rounding of long sums would pass for a gain.
+        # Near the start, a ramp is nearly the whole line, and rounding in long sums would pass for a gain.
         own = larger(step - step_u * step_u * per_uu, 1e-12 * step)
         work[0, at(i)] = step_e * step_e / own
         own = larger(own - step_v * step_v * per_vv, 1e-9 * step)
-        ramp = (
-            larger(ramp - ramp_u * ramp_u * per_uu - ramp_v * ramp_v * per_vv, 0.0)
-            + 1e-12 * m * ramp
-            + 1e-300
-        )
+        rounding = 1e-12 * m * ramp + 1e-300
+        ramp = larger(ramp - ramp_u * ramp_u * per_uu - ramp_v * ramp_v * per_vv, 0.0) + rounding
         shared -= step_u * ramp_u * per_uu + step_v * ramp_v * per_vv
         jump, turn = step_e - slope * step_v, (ramp_e - slope * ramp_v) / ramp
         work[1, at(i)], work[2, at(i)] = jump * jump / own, turn * turn * ramp

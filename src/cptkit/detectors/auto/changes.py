@@ -49,6 +49,11 @@ class Changes(NamedTuple):
         return self._replace(places=places).where((np.diff(places, prepend=0) > 0) & (places < len(rows)))
 
     @property
+    def codes(self) -> np.ndarray:
+        """STEP, BEND or BREAK for each change of the signal."""
+        return SIGNAL_KINDS.searchsorted(self.kinds)
+
+    @property
     def of_signal(self) -> "Changes":
         """Those in level or slope, under the names of `SIGNAL_KINDS`."""
         kinds = np.where(self.kinds == "meanvar", "mean", self.kinds)

@@ -7,16 +7,17 @@ from cptkit.models.arma import Arma, fit_arma
 from cptkit.models.constants import CLIP, TIED
 from cptkit.models.robust import centres, despiked, median, sketches, spreads
 from cptkit.models.scaling import noise_scale
-from cptkit.search.scan import WORK_ROWS
+from cptkit.search.scan import WORK_ROWS, best_places
 
 SHORTEST = 2
 """One point alone is an outlier, so a segment has two."""
 
 UNLIMITED = np.array([[-np.inf, np.inf]])
+_NO_BURSTS = np.empty(0)
 
 
 def mid_ranks(x: np.ndarray) -> np.ndarray:
-    """Ranks that ties share. Values within floating-point error of each other, in noise deviations, are tied."""
+    """Ranks that ties share. x is in noise deviations, and values within rounding error are tied."""
     order = x.argsort()
     ordered, ranks = x[order], np.empty(len(x))
     edges = np.flatnonzero(np.concatenate(([True], ordered[1:] > ordered[:-1] + 1e-6, [True])))
@@ -29,14 +30,15 @@ class Column:
 
     Attributes
     ----------
+    habit : the number and the usual depth of the `bursts` that were set aside, each plus 1
     raw : the values, less their median, over `unit`
     values : the same with lone spikes drawn in
-    tied : the share of neighbours that are equal. Where it is large, rare values are the noise, and no outliers
+    tied : the share of neighbours that are equal. Where it is large, rare values are no outliers
     about_level, about_line : the noise, and its Schwarz criterion, if nothing changes
     variances : about one level, and about one line
     """
 
-    def __init__(self, x: np.ndarray, times: np.ndarray, bursts: np.ndarray = np.empty(0)) -> None:
+    def __init__(self, x: np.ndarray, times: np.ndarray, bursts: np.ndarray = _NO_BURSTS) -> None:
         self.n, self.times, self.unit = len(x), times, noise_scale(x)
         self.habit = 1 + len(bursts), 1 + (median(bursts) / self.unit if len(bursts) else 0)
         self.raw = (x - median(x)) / self.unit
@@ -50,9 +52,15 @@ class Column:
         self.about_level, self.about_line = (fit_arma(each, whole) for each in residuals)
         self.work = np.empty((WORK_ROWS, self.n))
 
+    def best_places(
+        self, windows: np.ndarray, limits: np.ndarray, noise: Arma
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As `scan.best_places`, for its values."""
+        return best_places(self.values, self.times, windows, limits, noise, self.work)
+
 
 class Segments:
-    """The segments between some bounds: robust levels and spreads, and the range that is no outlier in each."""
+    """The segments between some bounds: robust levels and spreads, and each one's limits for outliers."""
 
     def __init__(self, column: Column, bounds: np.ndarray) -> None:
         self.bounds, self.lengths = bounds, bounds[1:] - bounds[:-1]

@@ -6,13 +6,13 @@ from typing import Any
 from cptkit.core.contract import Finding, Sample
 from cptkit.core.options import require_length
 from cptkit.detectors.auto.changes import Changes
+from cptkit.detectors.auto.channels import channels_of, holiday_rows, penalty_in_force
 from cptkit.detectors.auto.columns import components, unite
-from cptkit.detectors.auto.evidence import Evidence
-from cptkit.detectors.auto.limits import filled, of_kind, outliers_as_changes, thinned
-from cptkit.detectors.auto.plan import holiday_rows, penalty_in_force, tracks_of
+from cptkit.detectors.auto.decomposition import change_penalty, decompose
+from cptkit.detectors.auto.gains import Gains
 from cptkit.detectors.auto.report import report
-from cptkit.detectors.auto.stories import change_penalty, tell
-from cptkit.detectors.auto.texture import with_own_seasons, with_texture
+from cptkit.detectors.auto.requests import filled, of_kind, outliers_as_changes, thinned
+from cptkit.detectors.auto.residuals import with_own_seasons, with_residual_changes
 from cptkit.models.penalties import Penalty, choose_penalty, penalty_settings
 from cptkit.models.scaling import Sigma
 
@@ -35,7 +35,7 @@ def auto(
     Parameters
     ----------
     change_in : str, default any
-        Report only changes in "mean", "trend", "slope", "var", "meanvar" or "shape". The rest is still fitted.
+        Report only changes in "mean", "trend", "slope", "var", "meanvar" or "shape". The rest is fitted too.
     period : float, duration or list, default the calendar's, and any that it finds
         Each season's length: in steps of the usual spacing, such as 12, or as a duration, such as "1D", "7D",
         "1M" or "1Y". 0 means no season.
@@ -46,7 +46,7 @@ def auto(
     penalty : str or float, default none: the fitted judge decides
         A name or a number. A change then stands if it saves this much deviance under the noise fitted to it.
     min_size : int or duration, default none
-        The shortest segment. Shorter excursions are then episodes, and with 1 or 2, outliers are segments too.
+        The shortest segment. Shorter excursions are then no changes, and outliers as long are segments.
     sigma : float
         The deviation of independent noise, in the data's units. Changes in level and slope are then judged by
         `penalty`, or MBIC, and no others are sought.
@@ -63,34 +63,30 @@ def auto(
     holiday, deviance = holiday_rows(data, holidays), penalty_in_force(data, penalty, sigma)
 
     # 1. Each column's seasons, and the changes in its level and slope that the judge lets stand.
-    stories = {
-        column: tell(track) for column, track in tracks_of(data, period, holiday, deviance, sigma).items()
-    }
+    channels = channels_of(data, period, holiday, deviance, sigma)
+    fits = {column: decompose(channel) for column, channel in channels.items()}
     # 2. The columns share their changes, and those of their leading components.
-    told = [*stories.values(), *map(tell, components(list(stories.values()), data.n))]
-    changes = unite([(each, each.found) for each in told], data.n)
-    finders = {column: each.found.places for column, each in stories.items()}
-    stories = {column: each.with_changes(changes) for column, each in stories.items()}
+    judged = [*fits.values(), *map(decompose, components(list(fits.values()), data.n))]
+    changes = unite([(each, each.found) for each in judged], data.n)
+    finders = {column: each.found.places for column, each in fits.items()}
+    fits = {column: each.with_changes(changes) for column, each in fits.items()}
     # 3. Changes in what is left: its spread, memory, season or shape.
     if sigma is None:
-        changes = with_texture(changes, list(stories.values()), data.n, change_in, seed)
+        changes = with_residual_changes(changes, list(fits.values()), data.n, change_in, seed)
     # 4. What the user asked for.
     if min_size is not None:
-        changes = unite(
-            [(each, outliers_as_changes(each, min_size)) for each in stories.values()], data.n, changes
-        )
-    evidence, wanted = Evidence(stories.values()), of_kind(changes, change_in)
-    reported = thinned(wanted, evidence, data.n, least, max_changes if n_changes is None else n_changes)
+        outliers = [(each, outliers_as_changes(each, min_size)) for each in fits.values()]
+        changes = unite(outliers, data.n, changes)
+    gains, wanted = Gains(fits.values()), of_kind(changes, change_in)
+    reported = thinned(wanted, gains, data.n, least, max_changes if n_changes is None else n_changes)
     if n_changes is not None:
-        reported = filled(reported, evidence, data.n, least, n_changes, change_in or _commonest(reported))
+        reported = filled(reported, gains, data.n, least, n_changes, change_in or _commonest(reported))
     # 5. The model of the series, given its changes.
     changes = reported.joined(changes.without(wanted).without(reported))
-    stories = {
-        column: with_own_seasons(each, changes).with_changes(changes) for column, each in stories.items()
-    }
+    fits = {column: with_own_seasons(each, changes).with_changes(changes) for column, each in fits.items()}
     due = change_penalty(data.n) if deviance is None else deviance
     settings = penalty_settings(due if penalty is None else penalty, due) | {"min_size": least}
-    return report(data, stories, reported, finders, holiday, change_in, settings)
+    return report(data, fits, reported, finders, holiday, change_in, settings)
 
 
 def _commonest(changes: Changes) -> str:

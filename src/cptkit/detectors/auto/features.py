@@ -10,26 +10,26 @@ from cptkit.detectors.auto.column import Column, Pieces
 from cptkit.models.arma import UNIT_ROOT, Arma
 from cptkit.models.robust import centres, median, sketches, spreads
 
-# Each regression of the first row is compared with the one below it.
-_RIVALS = np.array(
+# Pairs of regressions to compare: the deviance that the second saves over the first.
+_RIVALS = np.transpose(
     [
-        [fits.LEVEL, fits.LINE, fits.LINE, fits.LINE, fits.LINE_STEP, fits.LINE_BEND, fits.CURVE, fits.CURVE],
-        [
-            fits.LEVEL_STEP,
-            fits.LINE_STEP,
-            fits.LINE_BEND,
-            fits.LINE_BREAK,
-            fits.LINE_BREAK,
-            fits.LINE_BREAK,
-            fits.CURVE_STEP,
-            fits.CURVE_BEND,
-        ],
+        (fits.LEVEL, fits.LEVEL_STEP),
+        (fits.LINE, fits.LINE_STEP),
+        (fits.LINE, fits.LINE_BEND),
+        (fits.LINE, fits.LINE_BREAK),
+        (fits.LINE_STEP, fits.LINE_BREAK),
+        (fits.LINE_BEND, fits.LINE_BREAK),
+        (fits.CURVE, fits.CURVE_STEP),
+        (fits.CURVE, fits.CURVE_BEND),
+        (fits.LEVEL_STEP, fits.LINE_STEP),
+        (fits.LINE, fits.LEVEL_STEP),
+        (fits.CURVE, fits.LINE_BEND),
     ]
 )
-_RIVALS = np.c_[
-    _RIVALS, [[fits.LEVEL_STEP, fits.LINE, fits.CURVE], [fits.LINE_STEP, fits.LEVEL_STEP, fits.LINE_BEND]]
-]
 _WHITE, _WALK = Arma(), Arma(UNIT_ROOT, variance=2.0)
+_PERCENTILES = np.array([50, 85, 97])
+_FINE_OCTAVES = np.array([[0], [1], [3]])
+_LOG_SHARES = np.log([0.3, 0.55, 0.8])[:, None, None]
 _REACHES = np.array([[12], [48], [250]])
 # Keeps the sorted sizes of each scale apart in one array.
 _APART = 100.0
@@ -50,16 +50,14 @@ class Features:
             self.drifts[octave] = median(steps)
             sizes = np.abs(steps - self.drifts[octave]) + 0.02 / width**0.5
             sizes.sort()
-            self.usual[octave] = (
-                sizes[len(sizes) // 2],
-                sizes[len(sizes) * 17 // 20],
-                sizes[len(sizes) * 97 // 100],
-            )
+            self.usual[octave] = sizes[len(sizes) * _PERCENTILES // 100]
             if octave == 0:
                 self.largest = sizes[-np.minimum(1 << np.arange(5), len(sizes))]
             ladder.append(np.log(sizes) + _APART * octave)
         self.ladder, self.rungs = np.concatenate(ladder), np.cumsum([len(each) for each in ladder])
         self.moves = np.abs(column.moves - self.drifts[0])
+        spacings = column.times[1:] - column.times[:-1]
+        self.gaps = np.log(spacings / median(spacings))
         self.whole = self._whole()
 
     def of(self, pieces: Pieces) -> np.ndarray:
@@ -102,32 +100,18 @@ class Features:
             int(usual.argmax()) + 1,
         ]
         turning = np.einsum("i,i", moves[1:], moves[:-1]) / (np.einsum("i,i", moves, moves) + 1e-9)
-        return np.concatenate(
-            (np.log(np.array(sizes)), [column.tied, turning, *_describe(column.about_line[0])])
-        )
+        uneven = np.sqrt(np.einsum("i,i", self.gaps, self.gaps) / n)
+        return np.array([*np.log(sizes), column.tied, turning, uneven, *_describe(column.about_line[0])])
 
     def _state(self, pieces: Pieces, sign: np.ndarray, size: np.ndarray, allan: np.ndarray) -> np.ndarray:
         """The present changes together: how much they explain, how alike they are, and what they leave."""
         column, n, count = self.column, self.column.n, len(size)
         left = np.einsum("ij,ij->i", pieces.residuals, pieces.residuals) / n + 1e-6
-        level, line, levels, lines = (
-            column.about_level[1],
-            column.about_line[1],
-            pieces.about_levels[1],
-            pieces.about_lines[1],
-        )
+        level, line = column.about_level[1], column.about_line[1]
+        levels, lines = pieces.about_levels[1], pieces.about_lines[1]
         white = n * np.log(left)
-        gains = np.array(
-            [
-                level - levels,
-                line - levels,
-                line - lines,
-                levels - lines,
-                level - white[0],
-                line - white[1],
-                white[0] - levels,
-            ]
-        )
+        under_memory = [level - levels, line - levels, line - lines, levels - lines]
+        gains = np.array([*under_memory, level - white[0], line - white[1], white[0] - levels])
         lengths, sizes = np.log(pieces.lengths), np.log(size)
         lengths -= (usual_length := lengths.sum() / (count + 1))
         sizes -= (usual_size := sizes.sum() / count)
@@ -143,9 +127,8 @@ class Features:
             *_describe(pieces.about_lines[0]),
         ]
         counts = np.log(np.array([count, 1 + np.count_nonzero(pieces.lengths < 8), size.max(), *left]))
-        return np.concatenate(
-            (np.arcsinh(gains / (6 * count)), np.arcsinh((gains[:3] - 8 * count) / 10), counts, plain)
-        )
+        each, in_all = np.arcsinh(gains / (6 * count)), np.arcsinh((gains[:3] - 8 * count) / 10)
+        return np.concatenate((each, in_all, counts, plain))
 
     def _likelihoods(self, pieces: Pieces) -> list[np.ndarray]:
         """Steps and bends against levels, lines and curves, between the neighbours, under four noises."""
@@ -157,21 +140,17 @@ class Features:
         squares = squares.transpose(2, 1, 0) / noises[:, 3:] + 1e-3
         logs, rank_logs = np.log(squares), np.log(of_ranks[:, :2].transpose(2, 1, 0) + 0.1)
         freedom = np.maximum(pieces.bounds[2:] - pieces.bounds[:-2] - 3, 1)
-        gains = np.concatenate(
-            (
-                (logs[_RIVALS[0]] - logs[_RIVALS[1]]).reshape(-1, count),
-                (rank_logs[_RIVALS[0, :3]] - rank_logs[_RIVALS[1, :3]]).reshape(-1, count),
-            )
-        )
+        rank_gains = rank_logs[_RIVALS[0, :3]] - rank_logs[_RIVALS[1, :3]]
+        gains = (logs[_RIVALS[0]] - logs[_RIVALS[1]]).reshape(-1, count)
+        gains = np.concatenate((gains, rank_gains.reshape(-1, count)))
         saved = squares[_RIVALS[0, :4]] - squares[_RIVALS[1, :4]]
         # A change under one noise against no change under another.
         absolute = logs + np.log(noises[:, 3:])
         across = absolute[[0, 2, 2, 2, 2], [2, 2, 3, 2, 3]] - absolute[[1, 4, 4, 4, 4], [0, 0, 0, 1, 1]]
         shares = saved[:, 0] / (column.n * column.variances[[0, 1, 1, 1], None])
+        deviances = np.concatenate((gains * freedom, across * (freedom / 2), saved.reshape(-1, count)))
         return [
-            np.arcsinh(
-                np.concatenate((gains * freedom, across * (freedom / 2), saved.reshape(-1, count))) / 4
-            ),
+            np.arcsinh(deviances / 4),
             np.arcsinh(3 * gains[:16:4]),
             np.log(squares[fits.LINE_BREAK] / freedom + 0.01),
             np.sqrt(shares.clip(0, 1.5)),
@@ -188,11 +167,8 @@ class Features:
         jump, scale = step - slope * (middles[1:] - middles[:-1]), (left / column.n) ** 0.5
         harmonic = lengths[1:] * lengths[:-1] / (lengths[1:] + lengths[:-1])
         strays = (pieces.slopes - slope) ** 2 * weights / scale**2
-        fit = (
-            column.n
-            * np.log([flat / left, left / sloped, column.about_line[0].variance / scale**2])
-            / (6, 3 * count, 6 * count)
-        )
+        ratios = [flat / left, left / sloped, column.about_line[0].variance / scale**2]
+        fit = column.n * np.log(ratios) / (6, 3 * count, 6 * count)
         rows = [
             jump * np.sign(step) / scale,
             jump**2 * harmonic / scale**2 / 10,
@@ -210,40 +186,22 @@ class Features:
         depth = levels[short] - levels[long]
         deep, length = np.abs(depth) + 0.03, lengths[short]
         brief = np.sort(depth[length <= 12])
-        alike = np.where(
-            depth > 0, len(brief) - brief.searchsorted(0.4 * depth), brief.searchsorted(0.4 * depth)
-        )
+        below = brief.searchsorted(0.4 * depth)
+        alike = np.where(depth > 0, len(brief) - below, below)
         rises = pieces.slopes * (times[bounds[1:] - 1] - times[bounds[:-1]])
         before, after = pieces.slopes[:-1], pieces.slopes[1:]
-        sizes = [
-            length,
-            lengths[long],
-            lengths[beyond],
-            size,
-            deep,
-            pieces.spreads[short] + 0.05,
-            pieces.spreads[long] + 0.05,
-            alike + 1,
-        ]
-        signed = [
-            2 * (levels[beyond] - levels[long]) * np.sign(depth) / deep,
-            rises[:-1] * sign / size,
-            rises[1:] * sign / size,
-        ]
-        plain = [
-            length == 2,
-            length == 3,
-            short == 0,
-            short == count,
-            before * after / (before**2 + after**2 + 1e-30),
-        ]
+        widths = pieces.spreads + 0.05
+        sizes = [length, lengths[long], lengths[beyond], size, deep, widths[short], widths[long], alike + 1]
+        lasting = 2 * (levels[beyond] - levels[long]) * np.sign(depth) / deep
+        signed = [lasting, rises[:-1] * sign / size, rises[1:] * sign / size]
+        parallel = before * after / (before**2 + after**2 + 1e-30)
+        plain = [length == 2, length == 3, short == 0, short == count, parallel]
         others = fits.exceedances(self.column.raw, bounds, levels, np.concatenate((depth / 2, depth / 4)))
         return [
             np.log(sizes),
             np.arcsinh(signed),
             np.array(plain),
-            np.log1p(others[:count].T),
-            np.log1p(others[count:].T),
+            *np.log1p([others[:count].T, others[count:].T]),
         ]
 
     def _surroundings(self, pieces: Pieces, sign: np.ndarray, size: np.ndarray) -> list[np.ndarray]:
@@ -251,10 +209,8 @@ class Features:
         column, bounds, count = self.column, pieces.bounds, len(size)
         places = bounds[1:-1]
         starts, ends = np.maximum(places - _REACHES, 0), np.minimum(places + _REACHES, column.n)
-        starts, ends = (
-            np.append(starts, np.maximum(starts[1], bounds[:-2])),
-            np.append(ends, np.minimum(ends[1], bounds[2:])),
-        )
+        starts = np.append(starts, np.maximum(starts[1], bounds[:-2]))
+        ends = np.append(ends, np.minimum(ends[1], bounds[2:]))
         repeated = np.concatenate((places,) * 4)
         samples = sketches(column.raw, np.concatenate((starts, repeated)), np.concatenate((repeated, ends)))
         levels, widths = centres(samples).reshape(2, 4, count), spreads(samples).reshape(2, 4, count) + 0.05
@@ -268,8 +224,10 @@ class Features:
             np.concatenate((np.maximum(places - 33, 0), np.minimum(places, last - 1))),
             np.concatenate((np.maximum(places - 1, 1), np.minimum(places + 32, last))),
         )[:, [16, 28]].reshape(2, count, 2)
-        jumps = column.moves[(places + np.arange(-2, 1)[:, None]).clip(0, last - 1)] * sign
+        near = (places + np.arange(-3, 2)[:, None]).clip(0, last - 1)
+        jumps, gaps = column.moves[near[1:4]] * sign, self.gaps[near]
         return [
+            np.array([gaps[2], gaps.max(axis=0)]),
             apart.reshape(5, count) * sign,
             np.arcsinh(np.concatenate((2 * shift / size, shift / (widths[0] + widths[1]), jumps))),
             np.log(np.concatenate((widths[:, 3], moves.max(axis=0).T + 0.03, moves.min(axis=0).T + 0.03))),
@@ -277,17 +235,12 @@ class Features:
 
     def _scales(self, places: np.ndarray, sign: np.ndarray, octave: np.ndarray) -> list[np.ndarray]:
         """The step between blocks of five widths, against the steps of that width all over the series."""
-        octaves = np.array(
-            [0 * octave, np.minimum(octave, 1), np.minimum(octave, 3), np.maximum(octave - 2, 0), octave]
-        )
+        octaves = np.vstack((np.minimum(octave, _FINE_OCTAVES), np.maximum(octave - 2, 0), octave))
         widths, sums = 1 << octaves, self.sums
-        steps = (
-            (sums[places + widths] - 2 * sums[places] + sums[places - widths]) / widths - self.drifts[octaves]
-        ) * sign
+        steps = (sums[places + widths] - 2 * sums[places] + sums[places - widths]) / widths
+        steps = (steps - self.drifts[octaves]) * sign
         rungs = np.log(np.maximum(steps, 1e-9)) + _APART * octaves
-        as_large = self.rungs[octaves] - self.ladder.searchsorted(
-            rungs + np.log([0.3, 0.55, 0.8])[:, None, None]
-        )
+        as_large = self.rungs[octaves] - self.ladder.searchsorted(rungs + _LOG_SHARES)
         relative = steps / self.usual[octaves].transpose(2, 0, 1)
         return [np.arcsinh(relative).reshape(15, -1), np.log1p(as_large).reshape(15, -1)]
 

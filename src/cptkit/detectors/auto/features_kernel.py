@@ -37,19 +37,14 @@ def misfits(
         # The step and the ramp are put on the shorter side, where they are far from a constant and a line.
         m, after = end - start, end - split < split - start
         origin, knot, middle = split - after, times[split - 1], times[(start + end) // 2]
-        level, rank, per_span = (
-            min(max(x[origin], low), high),
-            ranks[origin],
-            1 / (times[end - 1] - times[start]),
-        )
+        level, rank = min(max(x[origin], low), high), ranks[origin]
+        per_span = 1 / (times[end - 1] - times[start])
         for i in range(m):
             time, on = times[at(start + i)], 1.0 if (start + i >= split) == after else 0.0
             plain[0, i], plain[1, i], plain[2, i] = 1.0, (time - middle) * per_span, on
             plain[3, i], plain[4, i] = on * (time - knot) * per_span, ((time - middle) * per_span) ** 2
-            plain[5, i], plain[6, i] = (
-                smaller(larger(x[at(start + i)], low), high) - level,
-                ranks[at(start + i)] - rank,
-            )
+            plain[5, i] = smaller(larger(x[at(start + i)], low), high) - level
+            plain[6, i] = ranks[at(start + i)] - rank
         for k in range(len(noises)):
             whiten(plain, m, Arma(noises[k, 0], noises[k, 1], noises[k, 2], 1.0), white, schedule)
             for a in range(7):
@@ -93,7 +88,7 @@ def fit_pieces(
 
 @kernel
 def separation(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """For each pair of rows, the share of pairs of values that rise less the share that fall (Cliff's delta)."""
+    """For each pair of rows, the share of pairs of values that rise less that which fall (Cliff's delta)."""
     out, size = np.empty(len(before)), before.shape[1]
     for j in range(len(before)):
         total = 0
@@ -107,7 +102,7 @@ def separation(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 
 @summing_kernel
 def allan_deviations(x: np.ndarray, octaves: int) -> np.ndarray:
-    """The mean absolute difference between neighbouring blocks of 1, 2, 4, ... values, in a unit-free scale."""
+    """The mean absolute difference between neighbouring blocks of 1, 2, 4, ... values, over root size."""
     sums, out, count = x.copy(), np.empty(octaves), x.size
     for octave in range(octaves):
         total = 0.0
@@ -121,8 +116,8 @@ def allan_deviations(x: np.ndarray, octaves: int) -> np.ndarray:
 
 @kernel
 def exceedances(x: np.ndarray, bounds: np.ndarray, levels: np.ndarray, depths: np.ndarray) -> np.ndarray:
-    """(depths, 3): how many points lie past their segment's level by a signed depth, how many do so the other way,
-    and how many pairs in a row do.
+    """(depths, 3): how many points lie past their segment's level by a signed depth, how many do so the
+    other way, and how many pairs in a row do.
 
     Counting goes by bins an eighth of an e-fold wide, so that it takes one pass.
     """

@@ -1,4 +1,4 @@
-"""The judges of a proposed change: the fitted one, and one by likelihood for a user's own penalty or noise."""
+"""The judges of a proposed change: the fitted one, and one by likelihood for a given penalty or noise."""
 
 import functools
 import math
@@ -15,7 +15,7 @@ from cptkit.detectors.auto import features_kernel as fits
 from cptkit.detectors.auto.column import Column, Pieces
 from cptkit.detectors.auto.features import Features
 from cptkit.models.arma import Arma
-from cptkit.models.constants import KEEP, ODDS, PROPOSAL
+from cptkit.models.constants import FIRST_CHANGE, KEEP, ODDS, PROPOSAL
 from cptkit.models.penalties import SHORT_SERIES
 
 REAL, MATTERS, KINDS = 0, 1, slice(2, 5)
@@ -30,18 +30,22 @@ class Judge(Protocol):
     def sigma(self) -> float | None:
         """The noise's deviation, if it is known."""
 
+    @property
+    def first_change(self) -> float:
+        """The further log odds that the surest change needs, for any to be reported."""
+
     def proposal_gain(self, column: Column) -> float:
         """The sum of squares that a step must save to be worth judging, in the column's units."""
 
-    def hearing(self, column: Column) -> Verdicts:
+    def scorer(self, column: Column) -> Verdicts:
         """The function that judges sets of changes in this column."""
 
 
 @dataclass(frozen=True)
 class FittedJudge:
-    """A network of two hidden layers over a change's `Features`. scripts/fit_judge.py fits it to simulations.
+    """A network of two hidden layers over a change's `Features`. scripts/judge fits it to simulations.
 
-    Features are clipped to the range that it was fitted on, from `low` to `high`, and scaled to -1 and 1 there.
+    Features are clipped to the range that it was fitted on, from `low` to `high`, which become -1 and 1.
     A layer has a row for each output, with the bias last.
     """
 
@@ -49,11 +53,12 @@ class FittedJudge:
     high: np.ndarray
     layers: Sequence[np.ndarray]
     sigma: None = None
+    first_change: float = FIRST_CHANGE
 
     def proposal_gain(self, column: Column) -> float:
         return PROPOSAL * math.log(max(column.n, SHORT_SERIES))
 
-    def hearing(self, column: Column) -> Verdicts:
+    def scorer(self, column: Column) -> Verdicts:
         features = Features(column)
         return lambda pieces: self.weigh(features.of(pieces))
 
@@ -90,30 +95,28 @@ def fitted_judge(path: Path = WEIGHTS_PATH) -> FittedJudge:
 
 @dataclass(frozen=True)
 class LikelihoodJudge:
-    """A change stands if it saves more deviance than `penalty`, under ARMA noise or independent noise of `sigma`."""
+    """A change stands if it saves `penalty` in deviance, under ARMA noise or independent noise of `sigma`."""
 
     penalty: float
     sigma: float | None = None
+    first_change: float = 0.0
 
     def proposal_gain(self, column: Column) -> float:
         gain = min(self.penalty, PROPOSAL * math.log(max(column.n, SHORT_SERIES)))
         return gain * (1.0 if self.sigma is None else (self.sigma / column.unit) ** 2)
 
-    def hearing(self, column: Column) -> Verdicts:
+    def scorer(self, column: Column) -> Verdicts:
         return functools.partial(self._weigh, column)
 
     def _weigh(self, column: Column, pieces: Pieces) -> np.ndarray:
         noise = pieces.noise if self.sigma is None else Arma(variance=(self.sigma / column.unit) ** 2)
-        bounds, slope = pieces.bounds, math.log(column.n)
-        squares = fits.misfits(
-            column.values, column.ranks, column.times, bounds, pieces.change_limits, np.array([noise])
-        )
+        bounds, limits, slope = pieces.bounds, pieces.change_limits, math.log(column.n)
+        squares = fits.misfits(column.values, column.ranks, column.times, bounds, limits, np.array([noise]))
         deviance = squares[0, :, 0].T / noise.variance
         step = np.minimum(deviance[fits.LEVEL_STEP], deviance[fits.LINE_STEP] + slope)
         kinds = -np.array([step, deviance[fits.LINE_BEND] + slope, deviance[fits.LINE_BREAK] + 2 * slope])
-        excess = (
-            np.minimum(deviance[fits.LEVEL], deviance[fits.LINE] + slope) + kinds.max(axis=0) - self.penalty
-        )
+        without = np.minimum(deviance[fits.LEVEL], deviance[fits.LINE] + slope)
+        excess = without + kinds.max(axis=0) - self.penalty
         # On the fitted judge's scale, where doubling the penalty is worth a unit or so of log odds.
         odds = np.arcsinh(excess / max(self.penalty, 1.0))
         return np.vstack((odds + KEEP, odds + ODDS, kinds)).T

@@ -35,23 +35,19 @@ def further_proposals(column: Column, pieces: Pieces, gain: float) -> np.ndarray
         gains[:, BREAK] -= gain / 2  # it has a parameter more
         kinds = gains.argmax(axis=1)
         found.append(places[each, kinds] * (gains[each, kinds] > needed))
-    twins = (found[0] > 0) & (
-        np.abs(found[0] - found[1]) < np.maximum(2 * SHORTEST, VISIBLE * pieces.lengths)
-    )
-    return np.concatenate((found[0], found[1] * ~twins))
+    near = np.abs(found[0] - found[1]) < np.maximum(2 * SHORTEST, VISIBLE * pieces.lengths)
+    return np.concatenate((found[0], found[1] * ~(near & (found[0] > 0))))
 
 
 def _outline(column: Column) -> np.ndarray:
-    """The bounds of the straight pieces that follow the series best, if each must explain a visible share of it.
+    """The bounds of the straight pieces that follow the series best, if each must explain a visible share.
 
     This is optimal partitioning over a grid of places, from which pruning goes on to the point.
     """
     grid = np.linspace(0, column.n, min(column.n // SHORTEST, _OUTLINE_GRID) + 1).astype(np.int64)
     t, x = column.times - column.times.mean(), column.values - line_through(column.values, column.times)
-    sums = np.zeros((6, len(grid)))
-    sums[:, 1:] = np.add.reduceat([np.ones(column.n), t, x, t * t, t * x, x * x], grid[:-1], axis=1).cumsum(
-        axis=1
-    )
+    terms, sums = [np.ones(column.n), t, x, t * t, t * x, x * x], np.zeros((6, len(grid)))
+    sums[:, 1:] = np.add.reduceat(terms, grid[:-1], axis=1).cumsum(axis=1)
     count, ts, xs, tt, tx, xx = sums[:, :, None] - sums[:, None, :]
     count = np.maximum(count, 1)
     costs = xx - xs * xs / count - (tx - ts * xs / count) ** 2 / np.maximum(tt - ts * ts / count, 1e-9)

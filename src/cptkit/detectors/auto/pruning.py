@@ -8,15 +8,14 @@ import numpy as np
 
 from cptkit.detectors.auto.column import SHORTEST, Column, Pieces, Segments
 from cptkit.detectors.auto.judge import KINDS, MATTERS, REAL, Judge, Verdicts
+from cptkit.detectors.auto.placing import halfway, moved
 from cptkit.detectors.auto.proposals import first_proposals, further_proposals
-from cptkit.models.arma import Arma
 from cptkit.models.constants import ATTEMPTS, CLIP, KEEP, LONGEST_EPISODE, SURE, VISIBLE
 from cptkit.models.robust import centres, sketches, spreads
-from cptkit.search.relocation import relocate
-from cptkit.search.scan import BEND, STEP, best_places
+from cptkit.search.scan import STEP
 
 
-class Account(NamedTuple):
+class Judged(NamedTuple):
     """A set of changes, with the judge's verdicts on them.
 
     `column` has these `rows` of the series, and `aside` marks the series' passing excursions.
@@ -29,52 +28,26 @@ class Account(NamedTuple):
     verdicts: np.ndarray
 
 
-def find_changes(x: np.ndarray, times: np.ndarray, judge: Judge, odds: float) -> Account:
-    """The best account of a series. If it has passing excursions, they are set aside and the rest is judged."""
+def find_changes(x: np.ndarray, times: np.ndarray, judge: Judge, odds: float) -> Judged:
+    """The best set of changes. If it has passing excursions, they are set aside and the rest judged again."""
     rows, column, aside = np.arange(len(x)), Column(x, times), np.zeros(len(x), bool)
     for again in (True, False):
-        pieces, verdicts = _best_account(column, judge, odds)
+        pieces, verdicts = _best_set(column, judge, odds)
         depths = _excursions(column, pieces, verdicts, odds)
         aside[rows] = (depths > 0).repeat(pieces.lengths)
         if not (again and depths.any()) or np.count_nonzero(~aside) < 4 * SHORTEST:
             break
         rows = rows[~aside]
         column = Column(x[rows], times[rows], depths[depths > 0] * column.unit)
-    return Account(rows, aside, column, pieces, verdicts)
+    return Judged(rows, aside, column, pieces, verdicts)
 
 
-def moved(
-    segments: Segments,
-    column: Column,
-    noise: Arma,
-    kinds: np.ndarray,
-    lowest: np.ndarray,
-    highest: np.ndarray,
-) -> np.ndarray:
-    """The bounds, with each change at the best place for its kind within its range."""
-    # Noise with momentum of its own would put a bend at the sharpest wiggle, and not where the course turns.
-    of_bends = Arma(noise.autocorrelation) if noise.wanders else noise
-
-    def best(changes: np.ndarray, windows: np.ndarray) -> np.ndarray:
-        places, bends = np.empty(len(changes), np.int64), kinds[changes] == BEND
-        for chosen, memory in ((~bends, noise), (bends, of_bends)):
-            if count := np.count_nonzero(chosen):
-                limits = segments.change_limits[changes[chosen]]
-                found = best_places(
-                    column.values, column.times, windows[chosen], limits, memory, column.work
-                )[0]
-                places[chosen] = found[np.arange(count), kinds[changes[chosen]]]
-        return places
-
-    return relocate(segments.bounds, lowest, highest, SHORTEST, best)
-
-
-def _best_account(column: Column, judge: Judge, odds: float) -> tuple[Pieces, np.ndarray]:
+def _best_set(column: Column, judge: Judge, odds: float) -> tuple[Pieces, np.ndarray]:
     """Of all the sets of changes on the way, the one with the most probability to spare above `odds`.
 
-    The last set alone will not do: dropping one true change makes its neighbours look weak, and they follow it.
+    The last set will not do: dropping one true change makes its neighbours look weak, and they follow it.
     """
-    weigh, gain, tried = judge.hearing(column), judge.proposal_gain(column), np.zeros(column.n, bool)
+    weigh, gain, tried = judge.scorer(column), judge.proposal_gain(column), np.zeros(column.n, bool)
     most, best = -1.0, None
     for bounds in first_proposals(column, gain):
         for attempt in range(ATTEMPTS):
@@ -114,9 +87,8 @@ def _paired(pieces: Pieces, verdicts: np.ndarray) -> np.ndarray:
     back = np.abs(steps[1:] + steps[:-1]) < VISIBLE * np.abs(steps[1:] - steps[:-1])
     brief = lengths[1:-1] < np.minimum(np.minimum(lengths[:-2], lengths[2:]), LONGEST_EPISODE + 1)
     if len(first := np.flatnonzero(back & brief & real[1:] & real[:-1])):
-        verdicts[first, MATTERS] = verdicts[first + 1, MATTERS] = (
-            verdicts[first, MATTERS] + verdicts[first + 1, MATTERS]
-        ) / 2
+        matters = verdicts[:, MATTERS]
+        matters[first] = matters[first + 1] = (matters[first] + matters[first + 1]) / 2
     return verdicts
 
 
@@ -125,24 +97,17 @@ def _next_bounds(column: Column, pieces: Pieces, verdicts: np.ndarray) -> np.nda
     bounds, real, kinds = pieces.bounds, verdicts[:, REAL], verdicts[:, KINDS].argmax(axis=1)
     places, kept = bounds[1:-1], ~_weakest(real)
     if kept.all():
-        return moved(
-            pieces, column, pieces.noise, kinds, (bounds[:-2] + places) // 2, (bounds[2:] + places + 1) // 2
-        )
-    slack = np.where(
-        (real > KEEP + SURE) & (kinds == STEP), SHORTEST, column.n
-    )  # a sure step is in its place
+        return moved(pieces, column, pieces.noise, kinds, halfway(bounds))
+    # A sure step is in its place already.
+    slack = np.where((real > KEEP + SURE) & (kinds == STEP), SHORTEST, column.n)
     lowest = np.where(kept[:-2], places, np.maximum(bounds[:-2], places - slack))
     highest = np.where(kept[2:], places, np.minimum(bounds[2:], places + slack))
-    return moved(
-        Segments(column, bounds[kept]),
-        column,
-        pieces.noise,
-        *np.array([kinds, lowest, highest])[:, kept[1:-1]],
-    )
+    ranges = np.array([lowest, highest])[:, kept[1:-1]]
+    return moved(Segments(column, bounds[kept]), column, pieces.noise, kinds[kept[1:-1]], ranges)
 
 
 def _weakest(real: np.ndarray) -> np.ndarray:
-    """Which bounds go in one round: the hopeless, and the weaker of the doubtful, but never two neighbours."""
+    """Which bounds go in one round: the hopeless, and the weaker of the doubtful, but no two neighbours."""
     dropped, doubtful = np.zeros(len(real) + 2, bool), np.flatnonzero(real < KEEP)
     dropped[1:-1] = real < KEEP - 2 * SURE
     order = doubtful[real[doubtful].argsort(kind="stable")]
@@ -152,13 +117,11 @@ def _weakest(real: np.ndarray) -> np.ndarray:
 
 
 def _excursions(column: Column, pieces: Pieces, verdicts: np.ndarray, odds: float) -> np.ndarray:
-    """The depth of each segment that is real, brief and far from the level on both sides, and yet does not matter."""
+    """The depth of each segment that is real, brief and far from both sides, and yet does not matter."""
     reported = np.concatenate(([True], verdicts[:, MATTERS] > odds, [True]))
     minor = np.concatenate(([False], verdicts[:, REAL] > 0, [False])) & ~reported
-    passing, depths = (
-        minor[:-1] & minor[1:] & (pieces.lengths <= LONGEST_EPISODE),
-        np.zeros(len(pieces.lengths)),
-    )
+    passing = minor[:-1] & minor[1:] & (pieces.lengths <= LONGEST_EPISODE)
+    depths = np.zeros(len(pieces.lengths))
     if passing.any():
         starts, ends, lasting = (
             pieces.bounds[:-1][passing],
@@ -166,11 +129,8 @@ def _excursions(column: Column, pieces: Pieces, verdicts: np.ndarray, odds: floa
             pieces.bounds[reported],
         )
         after, reach = lasting.searchsorted(starts), np.maximum(LONGEST_EPISODE, 2 * (ends - starts))
-        sides = sketches(
-            column.raw,
-            np.concatenate((np.maximum(starts - reach, lasting[after - 1]), ends)),
-            np.concatenate((starts, np.minimum(ends + reach, lasting[after]))),
-        )
+        first, last = np.maximum(starts - reach, lasting[after - 1]), np.minimum(ends + reach, lasting[after])
+        sides = sketches(column.raw, np.concatenate((first, ends)), np.concatenate((starts, last)))
         gaps = pieces.medians[passing] - centres(sides).reshape(2, -1)
         depth, spread = np.abs(gaps).min(axis=0), spreads(sides).reshape(2, -1).min(axis=0)
         depths[passing] = depth * ((gaps[0] * gaps[1] > 0) & (depth > np.maximum(CLIP * spread, CLIP - 1)))

@@ -1,6 +1,7 @@
 """The signal that a column's changes imply, and the noise that it leaves."""
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +10,13 @@ from cptkit.detectors.auto.changes import Changes
 from cptkit.models.arma import Arma, fit_arma
 from cptkit.models.constants import EVIDENCE
 from cptkit.models.robust import protrusions
-from cptkit.models.signal import centred, fit_signal, segment_bounds
+from cptkit.models.signal import centred, fit_signal, line_through, segment_bounds
 
 _CURVE_DEGREE = 5
 
 
 class Signal(NamedTuple):
-    """The fitted values; their `form`, "levels", "slope" (one for all), "lines" or "curve"; and the noise about them."""
+    """The fitted values, and the noise about them. `form` is "levels", one "slope", "lines" or a "curve"."""
 
     values: np.ndarray
     form: str
@@ -40,11 +41,8 @@ def fit_level(x: np.ndarray, times: np.ndarray, changes: Changes, only: str | No
         noise, criterion = fit_arma((z - values) / scale, bounds)
         fits.append((criterion + count * (math.log(n) + 3), form, values, noise))
     least, form, values, noise = min(fits, key=lambda each: each[0])
-    if (
-        not (len(changes.places) or only)
-        and noise.autocorrelation**2 * n > EVIDENCE
-        and n > 4 * _CURVE_DEGREE
-    ):
+    smooth = noise.autocorrelation**2 * n > EVIDENCE and n > 4 * _CURVE_DEGREE
+    if smooth and not (len(changes.places) or only):
         curve = _curve(z, times)
         about, criterion = fit_arma((z - curve) / scale, bounds)
         if criterion + _CURVE_DEGREE * (math.log(n) + 3) < least:
@@ -62,9 +60,7 @@ def _curve(x: np.ndarray, times: np.ndarray) -> np.ndarray:
     for _ in range(_CURVE_DEGREE + 1):
         fitted += latest * np.einsum("i,i", latest, x)
         following = t * latest
-        following -= latest * np.einsum("i,i", latest, following) + earlier * np.einsum(
-            "i,i", earlier, following
-        )
+        following -= sum(each * np.einsum("i,i", each, following) for each in (latest, earlier))
         earlier, latest = latest, following / np.sqrt(np.einsum("i,i", following, following))
     return fitted
 
@@ -75,7 +71,7 @@ def _lines(x: np.ndarray, times: np.ndarray, changes: Changes) -> np.ndarray:
     if not bends.any():
         return fit_signal(x[:, None], times, changes.places, "lines")[:, 0]
     bounds, knots, out = segment_bounds(changes.places[~bends], len(x)), changes.places[bends], x.copy()
-    for start, end in zip(bounds[:-1], bounds[1:], strict=True):
+    for start, end in pairwise(bounds):
         if end - start > 1:
             inside = knots[knots.searchsorted(start) : knots.searchsorted(end)] - start
             out[start:end] = fit_signal(x[start:end, None], times[start:end], inside, "broken line")[:, 0]
@@ -90,23 +86,21 @@ def _with_local_jumps(
     for j in np.flatnonzero(changes.kinds != "slope"):
         start, place, end = bounds[j : j + 3]
         t, step = times[start:end] - times[place], np.arange(start, end) >= place
-        rows = [step, np.ones(end - start), t / np.ptp(t), t * step / np.ptp(t)][
-            : ("levels", "slope", "lines").index(form) + 2
-        ]
-        *design, y = noise.whiten(np.array([*rows, x[start:end] - x[place]]))
+        slopes = [t / np.ptp(t), t * step / np.ptp(t)][: ("levels", "slope", "lines").index(form)]
+        *design, y = noise.whiten(np.array([step, np.ones(end - start), *slopes, x[start:end] - x[place]]))
         jumps[place] = np.linalg.lstsq(np.transpose(design), y)[0][0]
     steps = jumps.cumsum()
     rest = (x - steps)[:, None]
     if form == "lines":
         return steps + fit_signal(rest, times, changes.places, "broken line")[:, 0]
-    return (
-        steps + fit_signal(rest, times, changes.places[:0], "levels" if form == "levels" else "lines")[:, 0]
-    )
+    return steps + (rest.mean() if form == "levels" else line_through(rest[:, 0], times))
 
 
 def without_outliers(x: np.ndarray, aside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """x with its outliers replaced by a neighbour, and which they are: the excursions, and the lone spikes that
-    no Gaussian series of this length would hold."""
+    """x with its outliers replaced by a neighbour, and which they are.
+
+    They are the excursions set `aside`, and the lone spikes that no Gaussian series so long would hold.
+    """
     if aside.any():
         kept = np.flatnonzero(~aside)
         x = x[kept[np.maximum(kept.searchsorted(np.arange(len(x)), "right") - 1, 0)]]

@@ -25,13 +25,15 @@ class Cycle(NamedTuple):
     bins: int
     name: str | None = None
 
+    def at(self, rows: np.ndarray | slice) -> "Cycle":
+        return self._replace(turns=self.turns[rows])
+
     def holds(self, other: "Cycle") -> bool:
         """Whether the other fits into this one a whole number of times, to the eye, as a day into a week."""
         times = self.period / other.period
         cycles = max(other.turns[-1] - other.turns[0], 1.0)
-        return round(times) >= 1 and abs(times / round(times) - 1) * cycles < (
-            0.01 if other.name and self.name else 2
-        )
+        slip = 0.01 if other.name and self.name else 2  # in cycles, over the whole series
+        return round(times) >= 1 and abs(times / round(times) - 1) * cycles < slip
 
 
 class Grid(NamedTuple):
@@ -50,9 +52,9 @@ class Grid(NamedTuple):
             return cls(data.times - data.times[0])
         spacings = np.diff(data.clock)
         usual = float(np.median(spacings if data.positions is None else spacings / np.diff(data.positions)))
-        if data.dates is not None and (months := round(usual / _MEAN_DAYS["month"])):
-            if abs(usual / months - _MEAN_DAYS["month"]) < 1:
-                usual = months * _MEAN_DAYS["month"]
+        months = round(usual / _MEAN_DAYS["month"])
+        if data.dates is not None and abs(usual - months * _MEAN_DAYS["month"]) < months:
+            usual = months * _MEAN_DAYS["month"]
         steps = spacings / usual
         even = np.abs(steps - np.rint(steps)).max() < 0.15 and steps.min() > 0.5
         return cls(np.append(0.0, (np.rint(steps) if even else steps).cumsum()), data.dates, usual)
@@ -73,11 +75,8 @@ class Grid(NamedTuple):
     def lasting(self, duration: Duration) -> Cycle:
         """The cycle of this duration."""
         if duration.months:
-            return (
-                self.calendar("month", duration.months)
-                if duration.months % 12
-                else self.calendar("year", duration.months // 12)
-            )
+            years, rest = divmod(duration.months, 12)
+            return self.calendar("month", duration.months) if rest else self.calendar("year", years)
         return self.calendar("week") if duration.days == 7 else self.calendar("day", duration.days)
 
     def calendar(self, name: str, count: float = 1) -> Cycle:
@@ -85,8 +84,8 @@ class Grid(NamedTuple):
         assert self.dates is not None
         period = count * _MEAN_DAYS[name] / self.days
         period = round(period) if abs(period - round(period)) < 1e-6 * period else period
+        days, called = count * _MEAN_DAYS[name], name if count == 1 else ""
         if name in ("day", "week"):
-            days = count * _MEAN_DAYS[name]
             turns = (self.dates - self.dates[0]) / _DAY / days
         elif self.days > 27:
             turns = self.steps / period
@@ -95,11 +94,9 @@ class Grid(NamedTuple):
             length = ((opened + 1).astype("datetime64[D]") - opened) / _DAY
             turns = (opened.astype(np.int64) + (self.dates - opened) / _DAY / length) / count
             # Within a month or a year, the time of day belongs to the day's own cycle.
-            days = min(period, count * _MEAN_DAYS[name], len(turns) / 4)
-            return Cycle(
-                float(period), turns - np.floor(turns[0]), max(round(days), 4), name if count == 1 else ""
-            )
-        return self.cycle(period)._replace(turns=turns, name=name if count == 1 else "")
+            bins = max(round(min(period, days, len(turns) / 4)), 4)
+            return Cycle(float(period), turns - np.floor(turns[0]), bins, called)
+        return self.cycle(period)._replace(turns=turns, name=called)
 
     def calendar_cycles(self) -> list[Cycle]:
         """Those cycles of the calendar that the dates can show, shortest first."""

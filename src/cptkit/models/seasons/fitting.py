@@ -32,16 +32,14 @@ def confirmed(residuals: np.ndarray, cycles: list[Cycle]) -> tuple[Cycle, ...]:
 
 
 def discovered(residuals: np.ndarray, grid: Grid, known: tuple[Cycle, ...]) -> Profile | None:
+    """The season of the likeliest period besides those `known`, if it is clear and visible."""
     period = likeliest_period(residuals, grid.steps)
     # A season that varies from cycle to cycle leaves lines beside its own, and they are no new period.
     if period is None or any(each.holds(grid.cycle(period)) for each in known):
         return None
     profile = _sharpened(residuals, grid, period)
-    clear = (
-        profile.evidence > EVIDENCE + 2 * math.log(len(residuals))
-        and profile.values.var() > VISIBLE * residuals.var()
-    )
-    return profile if clear else None
+    clear = profile.evidence > EVIDENCE + 2 * math.log(len(residuals))
+    return profile if clear and profile.values.var() > VISIBLE * residuals.var() else None
 
 
 def fit_seasons(x: np.ndarray, signal: np.ndarray, cycles: tuple[Cycle, ...]) -> Seasons:
@@ -74,10 +72,9 @@ def _growth(residuals: np.ndarray, season: np.ndarray, level: np.ndarray) -> np.
 
 def _regression(residuals: np.ndarray, regressor: np.ndarray) -> tuple[float, float]:
     """The coefficient of one regressor under the residuals' noise, and the deviance that it saves."""
-    n = len(residuals)
-    y, u = fit_arma(residuals - residuals.mean(), np.array([0, n]))[0].whiten(
-        np.array([residuals - residuals.mean(), regressor])
-    )
+    n, centred = len(residuals), residuals - residuals.mean()
+    noise = fit_arma(centred / (centred.std() or 1.0), np.array([0, n]))[0]
+    y, u = noise.whiten(np.array([centred, regressor]))
     uu, uy, yy = (float(np.einsum("i,i", a, b)) for a, b in ((u, u), (u, y), (y, y)))
     if uu * yy <= 0:
         return 0.0, 0.0
@@ -85,7 +82,7 @@ def _regression(residuals: np.ndarray, regressor: np.ndarray) -> tuple[float, fl
 
 
 def _sharpened(x: np.ndarray, grid: Grid, period: float) -> Profile:
-    """The profile at the best period near this one, by Gauss-Newton steps, or at a whole number that fits as well."""
+    """The profile at the best period near this one, by Gauss-Newton, or at a whole number as good."""
     middle, reach = grid.steps - grid.steps.mean(), 0.3 / grid.span
     near = abs(1 / round(period) - 1 / period) < reach
     profile = fit_profile(x, grid.cycle(round(period) if near else period))
@@ -95,17 +92,9 @@ def _sharpened(x: np.ndarray, grid: Grid, period: float) -> Profile:
         if profile.evidence < EVIDENCE:
             break
         cycle = profile.cycle
-        shift, phase, order = (
-            0.5 / min(cycle.period, cycle.bins),
-            cycle.turns % 1,
-            (cycle.turns % 1).argsort(),
-        )
-        ahead, behind = (
-            np.interp(phase + each, phase[order], profile.values[order], period=1) for each in (shift, -shift)
-        )
-        change, evidence = _regression(x - profile.values, (ahead - behind) / (2 * shift) * middle)
+        change, evidence = _regression(x - profile.values, _derivative(profile) * middle)
         period = 1 / (1 / cycle.period + min(max(change, -reach), reach))
-        # The nearest whole number is as good if the step to it would lose little of what the whole step saves.
+        # The nearest whole number is as good if going there would lose little of what the step saves.
         if evidence * (period - round(period)) ** 2 <= EVIDENCE * (period - cycle.period) ** 2:
             period = round(period)
         if period == cycle.period or evidence < 1 or not 2 <= period <= grid.span / (LEAST_CYCLES - 0.2):
@@ -115,3 +104,10 @@ def _sharpened(x: np.ndarray, grid: Grid, period: float) -> Profile:
             break
         profile = better
     return profile
+
+
+def _derivative(profile: Profile) -> np.ndarray:
+    """The season's slope at each observation, in turns."""
+    shift, phase = 0.5 / min(profile.cycle.period, profile.cycle.bins), profile.cycle.turns % 1
+    ahead, behind = np.interp([phase + shift, phase - shift], phase, profile.values, period=1)
+    return (ahead - behind) / (2 * shift)

@@ -13,11 +13,8 @@ _PADDED_UP_TO = 50_000
 def likeliest_period(x: np.ndarray, steps: np.ndarray) -> float | None:
     """The fundamental of the highest line, if noise would seldom give one so high. x has no trend."""
     slots = np.rint(steps - steps[0]).astype(np.int64)
-    stride = (
-        max(int(np.gcd.reduce(slots[:100])), 1)
-        if not (slots % max(np.gcd.reduce(slots[:100]), 1)).any()
-        else 1
-    )
+    stride = max(int(np.gcd.reduce(slots[:100])), 1)
+    stride = 1 if (slots % stride).any() else stride
     slots //= stride
     span = int(slots[-1]) + 1
     if len(x) < 12 or span > 8 * len(x):
@@ -48,15 +45,11 @@ def likeliest_period(x: np.ndarray, steps: np.ndarray) -> float | None:
 
 def _background(power: np.ndarray, per_cycle: float) -> np.ndarray:
     """The spectrum's local median, over bands that widen with the frequency, as the mean of noise."""
-    centres = np.geomspace(
-        4 * per_cycle, len(power) - 1, max(int(3 * math.log(len(power) / per_cycle)) - 4, 2)
-    )
+    bands = max(int(3 * math.log(len(power) / per_cycle)) - 4, 2)
+    centres = np.geomspace(4 * per_cycle, len(power) - 1, bands)
     reach = np.maximum(0.4 * centres, 12 * per_cycle)
     starts, ends = np.maximum(centres - reach, per_cycle), np.minimum(centres + reach, len(power) - 1)
     samples = power[(starts[:, None] + (ends - starts)[:, None] * np.linspace(0, 1, 201)).astype(np.int64)]
     samples.sort(axis=1)
-    return (
-        np.interp(np.arange(len(power)), centres, samples[:, 100] / math.log(2))
-        + 1e-20 * power.max()
-        + 1e-300
-    )
+    floor = 1e-20 * power.max() + 1e-300
+    return np.interp(np.arange(len(power)), centres, samples[:, 100] / math.log(2)) + floor

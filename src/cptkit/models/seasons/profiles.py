@@ -1,4 +1,4 @@
-"""The profile of one season: a robust mean at each phase, cut down to the harmonics that stand above the noise."""
+"""The profile of one season: a robust mean at each phase, cut down to the harmonics above the noise."""
 
 import math
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from cptkit.models.seasons.cycles import Cycle
 
 
 class Profile(NamedTuple):
-    """A season's value at each observation, how many numbers describe it, and the deviance it saves beyond them.
+    """A season's value at each observation, its number of parameters, and the deviance saved beyond them.
 
     `repeats` is how many times the season repeats within the cycle, to judge by its clear harmonics.
     """
@@ -43,9 +43,8 @@ def fit_profile(x: np.ndarray, cycle: Cycle) -> Profile:
         if exact:
             return np.fft.irfft(amplitudes * bins, bins)[which]
         fine = max(8 * bins, 8192)
-        curve = np.fft.irfft(
-            amplitudes * np.where(2 * np.arange(len(amplitudes)) == bins, fine / 2, fine), fine
-        )
+        scales = np.where(2 * np.arange(len(amplitudes)) == bins, fine / 2, fine)
+        curve = np.fft.irfft(amplitudes * scales, fine)
         return np.interp(phase * (fine / bins), np.arange(fine + 1), np.append(curve, curve[0]))
 
     # Over one whole cycle the season cancels, which leaves what the series does besides.
@@ -54,9 +53,8 @@ def fit_profile(x: np.ndarray, cycle: Cycle) -> Profile:
     amplitudes = harmonics(means)
     rest = (x - level - means[which]).clip(-reach, reach) + level
     spectrum = _spectrum(rest - rest.mean(), cycle, len(amplitudes))
-    heights = (
-        np.abs(amplitudes) ** 2 * (n - len(seen)) / spectrum / (np.mean(1 / counts[seen]) * n / len(seen))
-    )
+    unevenness = np.mean(1 / counts[seen]) * n / len(seen)
+    heights = np.abs(amplitudes) ** 2 * (n - len(seen)) / spectrum / unevenness
     heights[0] = 0.0
     kept = heights > math.log(bins) + 2
     repeats = max(int(np.gcd.reduce(np.flatnonzero(heights > math.log(bins) + 4))), 1)
@@ -69,11 +67,12 @@ def fit_profile(x: np.ndarray, cycle: Cycle) -> Profile:
             left = (left - running_level(left, cycle)).clip(-reach, reach)
             season += values(harmonics(np.bincount(which, left, bins) / np.maximum(counts, 1)) * kept)
     count = min(2 * int(kept.sum()), len(seen) - 1)
-    return Profile(cycle, season - season.mean(), count, float(2 * heights[kept].sum() - 2 * count), repeats)
+    season -= np.mean(np.bincount(which, season)[seen] / counts[seen])
+    return Profile(cycle, season, count, float(2 * heights[kept].sum() - 2 * count), repeats)
 
 
 def _spectrum(rest: np.ndarray, cycle: Cycle, count: int) -> np.ndarray:
-    """The noise's power at each harmonic: that of an ARMA model, or more where the periodogram nearby shows more."""
+    """The noise's power at each harmonic: an ARMA model's, or the nearby periodogram's if that is more."""
     n, unit, cycles = len(rest), rest.std(), cycle.turns[-1] - cycle.turns[0]
     if not unit:
         return np.full(count, 1e-300)
@@ -82,50 +81,30 @@ def _spectrum(rest: np.ndarray, cycle: Cycle, count: int) -> np.ndarray:
     power = np.abs(np.fft.rfft(noise.whiten(rest[None] / unit)[0])) ** 2 / n
     sums, last = np.append(0.0, power.cumsum()), len(power)
     centres, reach = np.abs((orders * cycles + n / 2) % n - n / 2), min(max(cycles, 8), 40)
-    starts, ends = (
-        np.clip(centres - reach, 1, last - 1).astype(np.int64),
-        np.clip(centres + reach + 1, 2, last).astype(np.int64),
-    )
+    starts = np.clip(centres - reach, 1, last - 1).astype(np.int64)
+    ends = np.clip(centres + reach + 1, 2, last).astype(np.int64)
     nearby = (sums[ends] - sums[starts]) / (ends - starts)
-    return (
-        np.maximum(nearby, noise.variance)
-        * np.abs(unit * (1 - noise.ma * lag) / (1 - lag * (noise.ar1 + noise.ar2 * lag))) ** 2
-    )
+    transfer = (1 - noise.ma * lag) / (1 - lag * (noise.ar1 + noise.ar2 * lag))
+    return np.maximum(nearby, noise.variance) * np.abs(unit * transfer) ** 2
 
 
 def running_level(x: np.ndarray, cycle: Cycle) -> np.ndarray:
     """The mean over the one cycle around each observation; near the ends, over the first or the last."""
     turns, sums = cycle.turns, np.append(0.0, x.cumsum())
-    edges = np.concatenate(
-        ([1.5 * turns[0] - turns[1] / 2], (turns[1:] + turns[:-1]) / 2, [1.5 * turns[-1] - turns[-2] / 2])
-    )
-    ends, rows = (
-        np.clip(turns + 0.5, edges[0] + 1, max(edges[-1], edges[0] + 1)),
-        np.arange(len(sums), dtype=float),
-    )
+    padded = np.concatenate(([2 * turns[0] - turns[1]], turns, [2 * turns[-1] - turns[-2]]))
+    edges, rows = (padded[1:] + padded[:-1]) / 2, np.arange(len(sums), dtype=float)
+    ends = np.clip(turns + 0.5, edges[0] + 1, max(edges[-1], edges[0] + 1))
     last, first = np.interp(ends, edges, rows), np.interp(ends - 1, edges, rows)
     return (np.interp(last, rows, sums) - np.interp(first, rows, sums)) / np.maximum(last - first, 1e-9)
 
 
 def _robust_means(x: np.ndarray, which: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, float]:
     """The mean in each bin, of values clipped to near the bin's median, and how near."""
-    order = x.argsort()
-    ordered, starts = (
-        x[order[which[order].astype(np.uint16).argsort(kind="stable")]],
-        counts.cumsum() - counts,
-    )
-    last = len(x) - 1
-    medians = (
-        ordered[np.minimum(starts + (counts - 1) // 2, last)]
-        + ordered[np.minimum(starts + counts // 2, last)]
-    ) / 2
+    order, starts = x.argsort(), counts.cumsum() - counts
+    ordered = x[order[which[order].astype(np.uint16).argsort(kind="stable")]]
+    medians = ordered.take([starts + (counts - 1) // 2, starts + counts // 2], mode="clip").mean(axis=0)
     gaps = x - medians[which]
     # With three cycles, a third of the gaps are zero. With two, nothing says which of a pair is the outlier.
-    sizes = np.abs(gaps)
-    reach = (
-        CLIP * float(np.partition(sizes, len(x) * 3 // 4)[len(x) * 3 // 4])
-        if median(counts[counts > 0]) > 2
-        else math.inf
-    )
-    reach = reach or math.inf
+    quartile = float(np.partition(np.abs(gaps), len(x) * 3 // 4)[len(x) * 3 // 4])
+    reach = CLIP * quartile if quartile and median(counts[counts > 0]) > 2 else math.inf
     return medians + np.bincount(which, gaps.clip(-reach, reach), len(counts)) / np.maximum(counts, 1), reach

@@ -10,14 +10,14 @@ from cptkit.core import checks
 from cptkit.core.contract import Sample
 from cptkit.core.durations import as_duration, is_duration
 from cptkit.detectors.auto.judge import Judge, LikelihoodJudge, fitted_judge
-from cptkit.models.constants import LEAST_CYCLES, ODDS
+from cptkit.models.constants import LEAST_CYCLES, ODDS, PER_COLUMN
 from cptkit.models.penalties import Penalty, default_penalty, penalty_value
 from cptkit.models.scaling import Sigma, noise_scales, unit_times, varying
 from cptkit.models.seasons.cycles import Cycle, Grid
 
 
 @dataclass(frozen=True)
-class Track:
+class Channel:
     """One series to explain: a column's own observations, or a combination of the columns.
 
     Attributes
@@ -36,7 +36,7 @@ class Track:
     judge: Judge
     odds: float
 
-    def at(self, chosen: np.ndarray) -> "Track":
+    def at(self, chosen: np.ndarray) -> "Channel":
         """Only these of its observations."""
         return replace(
             self,
@@ -45,42 +45,29 @@ class Track:
             times=self.times[chosen],
             grid=self.grid.at(chosen),
             covariates=None if self.covariates is None else self.covariates[chosen],
-            periods=self.periods and tuple(each._replace(turns=each.turns[chosen]) for each in self.periods),
+            periods=self.periods and tuple(each.at(chosen) for each in self.periods),
         )
 
 
-def tracks_of(
+def channels_of(
     data: Sample, period: Any, holiday: np.ndarray | None, penalty: float | None, sigma: Sigma | None
-) -> dict[int, Track]:
-    """A track for each column that varies, by the column's number. Holidays are left out like gaps."""
-    grid, tracks = Grid.of(data), {}
+) -> dict[int, Channel]:
+    """A channel for each column that varies, by the column's number. Holidays are left out like gaps."""
+    grid, channels = Grid.of(data), {}
     moving = np.flatnonzero(varying(data.values))
     scales = None if sigma is None else noise_scales(data, sigma)
-    # Every column is another chance of a false alarm.
-    odds = ODDS + (1.5 * math.log(max(len(moving), 1)) if penalty is None else 0.0)
-    whole = Track(
-        data.values[:, 0],
-        np.arange(data.n),
-        unit_times(data),
-        grid,
-        data.covariates,
-        _cycles(period, grid),
-        fitted_judge(),
-        odds,
-    )
+    odds = ODDS + (PER_COLUMN * math.log(max(len(moving), 1)) if penalty is None else 0.0)
+    rows, times, periods = np.arange(data.n), unit_times(data), _cycles(period, grid)
     for column in moving.tolist():
-        track = replace(whole, x=np.ascontiguousarray(data.values[:, column]))
-        if penalty is not None:
-            track = replace(track, judge=LikelihoodJudge(penalty, None if scales is None else scales[column]))
-        absent = [
-            each
-            for each in (holiday, None if data.missing is None else data.missing[:, column])
-            if each is not None
-        ]
-        track = track.at(np.flatnonzero(~np.any(absent, axis=0))) if np.any(absent) else track
-        if len(track.x) > 1 and np.ptp(track.x) > 0:
-            tracks[column] = track
-    return tracks
+        x, scale = np.ascontiguousarray(data.values[:, column]), None if scales is None else scales[column]
+        judge = fitted_judge() if penalty is None else LikelihoodJudge(penalty, scale)
+        channel = Channel(x, rows, times, grid, data.covariates, periods, judge, odds)
+        absent = np.zeros(data.n, bool) if holiday is None else holiday
+        absent = absent if data.missing is None else absent | data.missing[:, column]
+        channel = channel.at(np.flatnonzero(~absent)) if absent.any() else channel
+        if len(channel.x) > 1 and np.ptp(channel.x) > 0:
+            channels[column] = channel
+    return channels
 
 
 def penalty_in_force(data: Sample, penalty: Penalty | None, sigma: Sigma | None) -> float | None:
@@ -88,9 +75,8 @@ def penalty_in_force(data: Sample, penalty: Penalty | None, sigma: Sigma | None)
     if penalty is None and sigma is None:
         return None
     named = default_penalty("MBIC", data.n, 1) if penalty is None else penalty
-    return penalty_value(named, data.n, 1) + (
-        2 * math.log(data.values.shape[1]) if isinstance(named, str) else 0.0
-    )
+    for_columns = 2 * math.log(data.values.shape[1]) if isinstance(named, str) else 0.0
+    return penalty_value(named, data.n, 1) + for_columns
 
 
 def holiday_rows(data: Sample, holidays: Any) -> np.ndarray | None:
@@ -128,8 +114,8 @@ def _cycles(period: Any, grid: Grid) -> tuple[Cycle, ...] | None:
             raise ValueError(f"period must be at least 2 steps, or 0 for no season, not {each!r}.")
         if grid.span < LEAST_CYCLES * cycle.period - 1:
             raise ValueError(
-                f"the series is too short: period={each!r} needs {LEAST_CYCLES} cycles of {cycle.period:g} steps, "
-                f"and it spans {grid.span:g}."
+                f"the series is too short: period={each!r} needs {LEAST_CYCLES} cycles of "
+                f"{cycle.period:g} steps, and it spans {grid.span:g}."
             )
         cycles.append(cycle)
     return tuple(sorted(cycles, key=lambda each: each.period))

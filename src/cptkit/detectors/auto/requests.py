@@ -1,12 +1,13 @@
 """Meeting what the user asked for: a kind of change, a shortest segment, a number of changes."""
 
 import heapq
+from itertools import pairwise
 
 import numpy as np
 
 from cptkit.detectors.auto.changes import Changes
-from cptkit.detectors.auto.evidence import Evidence
-from cptkit.detectors.auto.stories import Story, change_penalty
+from cptkit.detectors.auto.decomposition import Decomposition, change_penalty
+from cptkit.detectors.auto.gains import Gains
 from cptkit.models.signal import segment_bounds
 
 # The kinds that each `change_in` reports.
@@ -24,11 +25,11 @@ def of_kind(changes: Changes, change_in: str | None) -> Changes:
     return changes if change_in is None else changes.where(np.isin(changes.kinds, _REPORTED[change_in]))
 
 
-def outliers_as_changes(story: Story, min_size: int) -> Changes:
+def outliers_as_changes(fit: Decomposition, min_size: int) -> Changes:
     """The edges of each run of outliers that is as long as a segment may be, among the sample's rows."""
-    runs = runs_of(story.outliers)
+    runs = runs_of(fit.outliers)
     edges = runs[runs[:, 1] - runs[:, 0] >= min_size].ravel()
-    return Changes.of(edges[(edges > 0) & (edges < len(story.outliers))]).among(story.track.rows)
+    return Changes.of(edges[(edges > 0) & (edges < len(fit.outliers))]).among(fit.channel.rows)
 
 
 def runs_of(flags: np.ndarray) -> np.ndarray:
@@ -36,8 +37,8 @@ def runs_of(flags: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
-def thinned(changes: Changes, evidence: Evidence, n: int, min_size: int, most: int | None) -> Changes:
-    """Drop the weakest changes, one by one, until no segment is under `min_size` and at most `most` are left."""
+def thinned(changes: Changes, gains: Gains, n: int, min_size: int, most: int | None) -> Changes:
+    """Drop the weakest changes, one by one, until no segment is under `min_size` and `most` are left."""
     bounds = segment_bounds(changes.places, n)
     excess = 0 if most is None else len(changes.places) - most
     if excess <= 0 and np.diff(bounds).min() >= min_size:
@@ -49,10 +50,9 @@ def thinned(changes: Changes, evidence: Evidence, n: int, min_size: int, most: i
     def weigh(i: int) -> None:
         if 0 < i < len(places) - 1:
             start, place, end = places[before[i]], places[i], places[after[i]]
-            gain = evidence.gains(str(changes.kinds[i - 1]), start, end)[place - start]
-            heapq.heappush(
-                waiting, (min(place - start, end - place) >= min_size, gain, i, before[i], after[i])
-            )
+            gain = gains.between(start, end, str(changes.kinds[i - 1]))[place - start]
+            roomy = min(place - start, end - place) >= min_size
+            heapq.heappush(waiting, (roomy, gain, i, before[i], after[i]))
 
     for i in range(len(places)):
         weigh(i)
@@ -71,13 +71,13 @@ def thinned(changes: Changes, evidence: Evidence, n: int, min_size: int, most: i
     return changes.where(kept[1:-1])
 
 
-def filled(changes: Changes, evidence: Evidence, n: int, min_size: int, count: int, kind: str) -> Changes:
+def filled(changes: Changes, gains: Gains, n: int, min_size: int, count: int, kind: str) -> Changes:
     """Add the strongest changes of this kind, one by one, until there are `count`.
 
     Only places that leave room for the rest are taken. If those already there leave none, they give way.
     """
     while (room := int((np.diff(segment_bounds(changes.places, n)) // min_size).sum()) - 1) < count:
-        changes = thinned(changes, evidence, n, min_size, len(changes.places) - 1)
+        changes = thinned(changes, gains, n, min_size, len(changes.places) - 1)
     bounds = segment_bounds(changes.places, n).tolist()
     added: list[int] = []
     waiting: list[tuple[float, int, int, int]] = []
@@ -86,10 +86,10 @@ def filled(changes: Changes, evidence: Evidence, n: int, min_size: int, count: i
         if end - start >= 2 * min_size:
             lengths = np.arange(min_size, end - start - min_size + 1)
             wasted = (end - start) // min_size - lengths // min_size - (end - start - lengths) // min_size
-            gains = np.where(room - wasted >= count, evidence.gains(kind, start, end)[lengths], -np.inf)
-            heapq.heappush(waiting, (-gains.max(), start + int(lengths[gains.argmax()]), start, end))
+            saved = np.where(room - wasted >= count, gains.between(start, end, kind)[lengths], -np.inf)
+            heapq.heappush(waiting, (-saved.max(), start + int(lengths[saved.argmax()]), start, end))
 
-    for start, end in zip(bounds, bounds[1:], strict=False):
+    for start, end in pairwise(bounds):
         offer(start, end)
     while len(changes.places) + len(added) < count:
         _, place, start, end = heapq.heappop(waiting)

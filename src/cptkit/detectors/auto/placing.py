@@ -1,0 +1,97 @@
+"""Putting changes in their places. That is left to the likelihood, since the judge forgives a near miss."""
+
+import math
+
+import numpy as np
+
+from cptkit.detectors.auto.column import SHORTEST, Column, Pieces, Segments
+from cptkit.models.arma import Arma
+from cptkit.models.constants import CLIP, NEARBY, SHORTEST_REGIME, TIED
+from cptkit.models.robust import sketches, spreads
+from cptkit.models.signal import shorter_sides
+from cptkit.search.relocation import relocate
+from cptkit.search.scan import BEND, BREAK, STEP
+
+# The density at 0 of a t distribution with 3 degrees of freedom.
+_T3_PEAK = 2 / (math.pi * math.sqrt(3))
+
+
+def moved(
+    segments: Segments, column: Column, noise: Arma, kinds: np.ndarray, ranges: np.ndarray
+) -> np.ndarray:
+    """The bounds, with each change at the best place for its kind between the two rows of `ranges`."""
+
+    def best(changes: np.ndarray, windows: np.ndarray) -> np.ndarray:
+        places, bends = np.empty(len(changes), np.int64), kinds[changes] == BEND
+        for chosen, memory in ((~bends, noise), (bends, _without_momentum(noise))):
+            if count := np.count_nonzero(chosen):
+                found, _ = column.best_places(
+                    windows[chosen], segments.change_limits[changes[chosen]], memory
+                )
+                places[chosen] = found[np.arange(count), kinds[changes[chosen]]]
+        return places
+
+    return relocate(segments.bounds, ranges[0], ranges[1], SHORTEST, best)
+
+
+def halfway(bounds: np.ndarray) -> np.ndarray:
+    """For each change, the range from halfway to the one before it to halfway to the one after."""
+    return np.array([(bounds[:-2] + bounds[1:-1]) // 2, (bounds[2:] + bounds[1:-1] + 1) // 2])
+
+
+def placed(
+    column: Column, pieces: Pieces, kinds: np.ndarray, reported: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The places and kinds of the `reported` changes."""
+    bounds = moved(pieces, column, pieces.noise, kinds, halfway(pieces.bounds))
+    bounds, kinds = bounds[np.concatenate(([True], reported, [True]))], kinds[reported]
+    if (kinds != STEP).any():
+        bounds, kinds = with_turns_placed(column, bounds, kinds, pieces.noise)
+    if not (pieces.noise.wanders or pieces.sloped) and column.tied < TIED:
+        for j in np.flatnonzero(kinds == STEP):
+            bounds[j + 1] = _by_density(column.raw, pieces.noise, *bounds[j : j + 3])
+    return bounds[1:-1], kinds
+
+
+def with_turns_placed(
+    column: Column, bounds: np.ndarray, kinds: np.ndarray, noise: Arma
+) -> tuple[np.ndarray, np.ndarray]:
+    """The bounds and kinds, with each bend fitted to its whole sides. A break with no jump is a bend."""
+    segments, places = Segments(column, bounds), bounds[1:-1]
+    reach = np.maximum(shorter_sides(places, column.n) // 3 - 1, 0)
+    if (breaks := kinds == BREAK).any():
+        windows = np.stack((bounds[:-2], places - reach, places + reach, bounds[2:]), axis=1)
+        _, gains = column.best_places(windows, segments.change_limits, noise)
+        kinds = np.where(breaks & (gains[:, BREAK] - gains[:, BEND] < math.log(column.n)), BEND, kinds)
+    return moved(segments, column, noise, kinds, places + np.outer([-1, 1], reach * (kinds == BEND))), kinds
+
+
+def _without_momentum(noise: Arma) -> Arma:
+    """Noise with momentum would put a bend at the sharpest wiggle, and not where the course turns."""
+    return Arma(noise.autocorrelation) if noise.wanders else noise
+
+
+def _by_density(x: np.ndarray, noise: Arma, start: int, place: int, end: int) -> int:
+    """Where the two sides' own densities put a step, if they fit far better than a Gaussian likelihood does.
+
+    That is so when the noise has two modes, or differs much between the sides.
+    """
+    first, last = max(start, place - NEARBY), min(end, place + NEARBY)
+    if min(place - first, last - place) <= SHORTEST_REGIME:
+        return place
+    near, split = x[first:last], place - first
+    widths = 0.7 * np.maximum(spreads(sketches(x, np.array([first, place]), np.array([place, last]))), 1e-3)
+    earlier = np.arange(len(near)) < split
+    before, after = _log_density(near, earlier, widths[0]), _log_density(near, ~earlier, widths[1])
+    variance = (near[:split].var() * split + near[split:].var() * (len(near) - split)) / len(near)
+    gaussian = -len(near) / 2 * math.log(2 * math.pi * math.e * variance / noise.inflation + 1e-300)
+    if before[:split].sum() + after[split:].sum() < gaussian + math.log(len(near)):
+        return place
+    totals = (before - after).clip(-2 * CLIP, 2 * CLIP).cumsum()[split // 2 : (split + len(near)) // 2]
+    return first + split // 2 + 1 + int(totals.argmax())
+
+
+def _log_density(x: np.ndarray, side: np.ndarray, width: float) -> np.ndarray:
+    """At each value, the leave-one-out density of those on one side, with a t kernel."""
+    kernel = (1 + ((x[:, None] - x[side]) / width) ** 2 / 3) ** -2
+    return np.log(_T3_PEAK * np.maximum(kernel.sum(axis=1) - side, 1e-12) / (kernel.shape[1] - side) / width)

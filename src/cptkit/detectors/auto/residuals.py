@@ -1,0 +1,150 @@
+"""Changes in what the signal leaves: its spread, its memory, the size of its season, or its shape."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from cptkit.detectors.auto.changes import NONE, Changes
+from cptkit.detectors.auto.columns import unite
+from cptkit.detectors.auto.decomposition import Decomposition, dithered
+from cptkit.detectors.auto.level import level_changes
+from cptkit.detectors.nonparametric.shape import find_shape_changes
+from cptkit.models.constants import (
+    ANOTHER_LOOK,
+    CLIP,
+    EVIDENCE,
+    LEAST_CYCLES,
+    SHAPE_STRENGTH,
+    SHORTEST_REGIME,
+    VISIBLE,
+)
+from cptkit.models.seasons.fitting import fit_seasons
+from cptkit.models.seasons.profiles import fit_profile
+from cptkit.models.signal import segment_bounds, segment_means, shorter_sides
+
+
+def with_residual_changes(
+    changes: Changes, fits: Sequence[Decomposition], n: int, change_in: str | None, seed: int
+) -> Changes:
+    """These changes of the signal, with those in spread and pattern that they do not already mark."""
+    spreads = [(each, _spread_changes(each, change_in in ("var", "meanvar"))) for each in fits]
+    changes, patterns = unite(spreads, n, changes), _shape_changes(fits, n, change_in == "shape", seed)
+    # A pattern is measured over whole segments, so any change well within them would show in it.
+    reach = shorter_sides(patterns.places, n) // 4
+    first, last = (changes.places.searchsorted(patterns.places + each) for each in (-reach, reach))
+    return changes.joined(patterns.where(first == last))
+
+
+def with_own_seasons(fit: Decomposition, changes: Changes) -> Decomposition:
+    """The same, with its seasons fitted afresh between the changes of pattern."""
+    places = changes.where(np.isin(changes.kinds, ("season", "shape"))).within(fit.channel.rows).places
+    if not (fit.seasons.cycles and len(places)):
+        return fit
+    left, values = fit.residuals + fit.seasons.values, fit.seasons.values.copy()
+    for start, end in pairwise(segment_bounds(places, len(left)).tolist()):
+        rows = slice(start, end)
+        cycles = [each.at(rows) for each in fit.seasons.cycles]
+        if all(np.ptp(each.turns) > LEAST_CYCLES - VISIBLE for each in cycles):
+            values[rows] = 0.0
+            for cycle in cycles:
+                profile = fit_profile(left[rows] - values[rows], cycle)
+                values[rows] += profile.values * (profile.evidence > EVIDENCE)
+    return fit.with_seasons(fit.seasons._replace(values=values))
+
+
+def _spread_changes(fit: Decomposition, asked: bool) -> Changes:
+    """The steps in the innovations' size, among the sample's rows. Unless `asked`, only the visible ones."""
+    channel, kept = fit.channel, np.flatnonzero(~fit.aside)
+    residuals = (dithered(fit.adjusted, channel.x) - fit.signal.values)[kept]
+    shocks, deviation = fit.signal.noise.whiten(residuals[None])[0], channel.x.std()
+    visible = 0.0 if asked else VISIBLE * deviation
+    if len(kept) < 2 * SHORTEST_REGIME or CLIP * shocks.std() <= max(visible, 1e-9 * deviation):
+        return NONE
+    segments = fit.changes.places.searchsorted(kept, "right")
+    shocks = shocks / _usual_size(np.abs(shocks), channel.x[kept] - shocks, segments)
+    # The root of a size is nearly Gaussian, so to the judge a change in spread is one more step.
+    roots, cycles = np.sqrt(np.abs(shocks)), tuple(each.at(kept) for each in fit.seasons.cycles)
+    roots -= fit_seasons(roots, np.full(len(roots), roots.mean()), cycles).values
+    found = level_changes(roots, channel.times[kept], channel.judge, channel.odds + ANOTHER_LOOK).changes
+    found = found.where(
+        (found.kinds != "slope") & (shorter_sides(found.places, len(kept)) >= SHORTEST_REGIME)
+    )
+    if not len(found.places):
+        return NONE
+    bounds, kinds = segment_bounds(found.places, len(kept)), []
+    for j in range(len(found.places)):
+        bounds[j + 1] = _place_of_variance(shocks, *bounds[j : j + 3])
+        # Innovations also shrink when memory grows.
+        remembers = not asked and _kind([fit], residuals[:, None], *bounds[j : j + 3]) == "autocorrelation"
+        kinds.append("autocorrelation" if remembers else "var")
+    sizes = (
+        math.sqrt(math.pi / 2) * segment_means(np.abs(shocks * ~fit.outliers[kept])[:, None], bounds)[:, 0]
+    )
+    found = Changes.of(bounds[1:-1], kinds, found.odds)
+    return found.where(np.abs(np.diff(sizes)) > visible).among(channel.rows[kept])
+
+
+def _usual_size(sizes: np.ndarray, level: np.ndarray, segments: np.ndarray) -> np.ndarray | float:
+    """The noise's size over its mean, as c + d * level, if it plainly follows the level within segments."""
+    counts = np.maximum(np.bincount(segments), 1)
+    moves, excess = (each - (np.bincount(segments, each) / counts)[segments] for each in (level, sizes))
+    product, squares = np.einsum("i,i", moves, excess), np.einsum("i,i", moves, moves)
+    if product**2 <= EVIDENCE * np.mean(excess**2) * squares:
+        return 1.0
+    return np.maximum(1 + product / squares * (level - level.mean()) / sizes.mean(), 2 * VISIBLE)
+
+
+def _place_of_variance(shocks: np.ndarray, start: int, place: int, end: int) -> int:
+    """The Gaussian likelihood's place for a change in variance near this one, with the tails clipped."""
+    squares = shocks[start:end] ** 2
+    larger = max(squares[: place - start].mean(), squares[place - start :].mean())
+    sums = (np.minimum(squares, CLIP**2 * larger) + 1e-9 * larger).cumsum()
+    before = np.arange((place - start + 1) // 2, (place + end) // 2 - start + 1)
+    after = end - start - before
+    costs = before * np.log(sums[before - 1] / before) + after * np.log((sums[-1] - sums[before - 1]) / after)
+    return start + int(before[costs.argmin()])
+
+
+def _pattern(fit: Decomposition) -> np.ndarray:
+    """What the signal leaves, with any season that the calendar does not explain."""
+    found = any(each.name is None for each in fit.seasons.cycles) and fit.channel.periods is None
+    return fit.residuals + fit.seasons.values if found else fit.residuals
+
+
+def _shape_changes(fits: Sequence[Decomposition], n: int, asked: bool, seed: int) -> Changes:
+    """The changes of pattern among the sample's rows, in the columns where it is most of what one sees."""
+    shown = [each for each in fits if asked or _pattern(each).var() > each.channel.x.var() / 2]
+    if not shown:
+        return NONE
+    table = np.column_stack([np.interp(np.arange(n), each.channel.rows, _pattern(each)) for each in shown])
+    places, strengths = find_shape_changes(table, min_strength=SHAPE_STRENGTH, seed=seed)
+    bounds = segment_bounds(places, n)
+    kinds = [_kind(shown, table, *bounds[j : j + 3]) for j in range(len(places))]
+    return Changes.of(places, kinds, shown[0].channel.odds + np.log(strengths / SHAPE_STRENGTH))
+
+
+def _kind(fits: Sequence[Decomposition], table: np.ndarray, start: int, place: int, end: int) -> str:
+    """The plainest name for a change of pattern, going by the column in which it is clearest."""
+    sides = [each - each.mean(axis=0) for each in (table[start:place], table[place:end])]
+    variances = np.array([np.mean(each**2, axis=0) for each in sides]) + 1e-300
+    memories = np.array([np.mean(each[1:] * each[:-1], axis=0) for each in sides]) / variances
+    # On these scales, both have the same standard error, and 1 is plain to see.
+    resized = 2 * np.abs(np.log(variances[1] / variances[0]))
+    remembers = 4 * np.abs(np.arctanh(0.99 * memories[1]) - np.arctanh(0.99 * memories[0]))
+    fit = fits[column := int((resized + remembers).argmax())]
+    if fit.seasons.cycles:
+        plain = resized[column] > 1 or fit.seasons.cycles[0].name
+        return "season" if plain and _keeps_its_season(fit, start, place, end) else "shape"
+    return "autocorrelation" if remembers[column] > 1 else "var" if resized[column] > 1 else "shape"
+
+
+def _keeps_its_season(fit: Decomposition, start: int, place: int, end: int) -> bool:
+    """Whether the season, at some size, explains most of each side."""
+    for first, last in pairwise(fit.channel.rows.searchsorted([start, place, end])):
+        season = fit.seasons.values[first:last]
+        seen = fit.residuals[first:last] + season
+        if 2 * np.sum(season * seen) ** 2 <= np.sum(season**2) * np.sum(seen**2):
+            return False
+    return True
