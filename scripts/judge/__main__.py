@@ -1,4 +1,4 @@
-"""Fit the default's judge, and write src/cptkit/detectors/auto/judge.npz. It reads no real series.
+"""Fit the default's judge, and write its weights into the package. It reads no real series.
 
 The judge must be right on the sets of changes that its own pruning visits. So a first judge learns from a
 search by likelihood and truth, and each later one from the searches of the one before (Ross, Gordon and
@@ -13,10 +13,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from joblib import Parallel, delayed
 
-from cptkit.detectors.auto.column import Column, Pieces
-from cptkit.detectors.auto.features import Features
-from cptkit.detectors.auto.judge import MATTERS, WEIGHTS_PATH, FittedJudge, LikelihoodJudge, Verdicts
-from cptkit.detectors.auto.pruning import find_changes
+from cptkit.detectors.auto.level.column import Column, Pieces
+from cptkit.detectors.auto.level.features import Features
+from cptkit.detectors.auto.level.judge import MATTERS, WEIGHTS_PATH, FittedJudge, LikelihoodJudge, Verdicts
+from cptkit.detectors.auto.level.pruning import find_changes
 from scripts.judge.network import fit_network
 from scripts.judge.series import draw
 

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from cptkit.detectors.auto.judge import KINDS, FittedJudge
+from cptkit.detectors.auto.level.judge import KINDS, FittedJudge
 
 HIDDEN, BATCH, RATE, DECAY = (192, 64), 512, 3e-3, 0.08
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.signal import lfilter
 
-from cptkit.detectors.auto import features_kernel as fits
-from cptkit.detectors.auto.column import UNLIMITED
+from cptkit.detectors.auto.level import features_kernel as fits
+from cptkit.detectors.auto.level.column import UNLIMITED
 from cptkit.models.arma import fit_arma
 from cptkit.models.constants import WINDOW
 from cptkit.models.signal import line_through, segment_bounds, shorter_sides

@@ -67,11 +67,11 @@ def _varying(sample: Sample) -> np.ndarray:
 def _with_seasons(model: Model, sample: Sample, changepoints: np.ndarray) -> Model:
     """The calendar's seasons, which the method may have cut up, and any that still shows in its residuals."""
     grid, times, season, periods = Grid.of(sample), sample.times, np.zeros(sample.values.shape), set()
-    calendar, signals = grid.calendar_cycles(), model.fit(sample.values, times, changepoints)
+    signals = model.fit(sample.values, times, changepoints)
     for column in np.flatnonzero(np.ptp(sample.values, axis=0) > 0):
         x, signal = sample.values[:, column], signals[:, column]
         line = line_through(x, times)
-        cycles = confirmed(x - line, calendar)
+        cycles = confirmed(x - line, grid)
         if (
             not cycles
             and (profile := discovered(x - signal, grid, ()))

@@ -9,7 +9,7 @@ import numpy as np
 from cptkit.core import checks
 from cptkit.core.contract import Sample
 from cptkit.core.durations import as_duration, is_duration
-from cptkit.detectors.auto.judge import Judge, LikelihoodJudge, fitted_judge
+from cptkit.detectors.auto.level.judge import Judge, LikelihoodJudge, fitted_judge
 from cptkit.models.constants import LEAST_CYCLES, ODDS, PER_COLUMN
 from cptkit.models.penalties import Penalty, default_penalty, penalty_value
 from cptkit.models.scaling import Sigma, noise_scales, unit_times, varying

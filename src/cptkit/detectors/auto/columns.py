@@ -11,7 +11,7 @@ from cptkit.detectors.auto.changes import NONE, Changes
 from cptkit.detectors.auto.channels import Channel
 from cptkit.detectors.auto.decomposition import Decomposition
 from cptkit.detectors.auto.gains import Gains
-from cptkit.detectors.auto.judge import LikelihoodJudge
+from cptkit.detectors.auto.level.judge import LikelihoodJudge
 from cptkit.detectors.auto.signal import without_outliers
 from cptkit.models.constants import COMPONENTS, EVIDENCE
 from cptkit.models.signal import segment_bounds

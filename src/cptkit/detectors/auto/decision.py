@@ -8,11 +8,12 @@ from cptkit.core.options import require_length
 from cptkit.detectors.auto.changes import Changes
 from cptkit.detectors.auto.channels import channels_of, holiday_rows, penalty_in_force
 from cptkit.detectors.auto.columns import components, unite
-from cptkit.detectors.auto.decomposition import change_penalty, decompose
+from cptkit.detectors.auto.decomposition import change_penalty
 from cptkit.detectors.auto.gains import Gains
 from cptkit.detectors.auto.report import report
 from cptkit.detectors.auto.requests import filled, of_kind, outliers_as_changes, thinned
 from cptkit.detectors.auto.residuals import with_own_seasons, with_residual_changes
+from cptkit.detectors.auto.selection import decompose
 from cptkit.models.penalties import Penalty, choose_penalty, penalty_settings
 from cptkit.models.scaling import Sigma
 

@@ -9,7 +9,7 @@ import numpy as np
 from cptkit.detectors.auto.changes import NONE, Changes
 from cptkit.detectors.auto.columns import unite
 from cptkit.detectors.auto.decomposition import Decomposition, dithered
-from cptkit.detectors.auto.level import level_changes
+from cptkit.detectors.auto.level.search import level_changes
 from cptkit.detectors.nonparametric.shape import find_shape_changes
 from cptkit.models.constants import (
     ANOTHER_LOOK,

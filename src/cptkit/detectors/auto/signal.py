@@ -9,10 +9,12 @@ import numpy as np
 from cptkit.detectors.auto.changes import Changes
 from cptkit.models.arma import Arma, fit_arma
 from cptkit.models.constants import EVIDENCE
-from cptkit.models.robust import protrusions
+from cptkit.models.robust import is_tied, protrusions
 from cptkit.models.signal import centred, fit_signal, line_through, segment_bounds
 
 _CURVE_DEGREE = 5
+# Quantiles of the size of a Gaussian move, over its median.
+_GAUSSIAN_QUANTILE = {0.8: 1.9, 0.97: 3.2}
 
 
 class Signal(NamedTuple):
@@ -37,20 +39,28 @@ def fit_level(x: np.ndarray, times: np.ndarray, changes: Changes, only: str | No
         forms = {"levels": (z - rest, 0), "slope": (z - rest + slope * t, 1)}
     forms = {only: forms[only]} if only in forms else forms
     scale = min((z - each).std() for each, _ in forms.values()) + 1e-12
+    penalty = (math.log(n) + 3) * n / max(n - len(bounds) - 3, 0.01)  # a few points lie on a line by chance
     for form, (values, count) in forms.items():
         noise, criterion = fit_arma((z - values) / scale, bounds)
-        fits.append((criterion + count * (math.log(n) + 3), form, values, noise))
+        fits.append((criterion + count * penalty, form, values, noise))
     least, form, values, noise = min(fits, key=lambda each: each[0])
     smooth = noise.autocorrelation**2 * n > EVIDENCE and n > 4 * _CURVE_DEGREE
     if smooth and not (len(changes.places) or only):
         curve = _curve(z, times)
         about, criterion = fit_arma((z - curve) / scale, bounds)
-        if criterion + _CURVE_DEGREE * (math.log(n) + 3) < least:
+        if criterion + _CURVE_DEGREE * penalty < least:
             form, values, noise = "curve", curve, about
     noise = noise._replace(variance=noise.variance * (scale * unit) ** 2)
     if noise.wanders and len(changes.places) and scale > 1e-9:
         values = _with_local_jumps(z, times, changes, form, noise)
     return Signal(x[0] + unit * values, form, noise)
+
+
+def noise_of(residuals: np.ndarray, places: np.ndarray) -> Arma:
+    """The noise behind the residuals of a signal with changes at these places."""
+    scale = residuals.std() or 1.0
+    noise = fit_arma(residuals / scale, segment_bounds(places, len(residuals)))[0]
+    return noise._replace(variance=noise.variance * scale**2)
 
 
 def _curve(x: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -102,8 +112,13 @@ def without_outliers(x: np.ndarray, aside: np.ndarray) -> tuple[np.ndarray, np.n
     They are the excursions set `aside`, and the lone spikes that no Gaussian series so long would hold.
     """
     if aside.any():
-        kept = np.flatnonzero(~aside)
-        x = x[kept[np.maximum(kept.searchsorted(np.arange(len(x)), "right") - 1, 0)]]
+        cleaned, spikes = without_outliers(x[~aside], aside[~aside])
+        latest = np.maximum(np.cumsum(~aside) - 1, 0)
+        return cleaned[latest], aside | spikes[latest]
     heights, usual = protrusions(x)
-    spikes = np.abs(heights) > (1 + math.sqrt(2 * math.log(len(x)))) * usual
-    return x - heights * spikes, aside | spikes
+    sizes = np.abs(heights) / (1 + math.sqrt(2 * math.log(len(x))))
+    if np.count_nonzero(spikes := sizes > usual) > 2:
+        # A second mode, or rain among dry days, is what the noise does, and shows in its larger moves.
+        share = 0.97 if is_tied(x) else 0.8
+        spikes &= sizes > np.quantile(np.abs(np.diff(x)), share) / _GAUSSIAN_QUANTILE[share]
+    return x - heights * spikes, spikes

@@ -20,15 +20,28 @@ class Seasons(NamedTuple):
     n_parameters: int
 
 
-def confirmed(residuals: np.ndarray, cycles: list[Cycle]) -> tuple[Cycle, ...]:
-    """Those of the calendar's cycles whose seasons are there."""
-    found = []
-    for cycle in cycles:
-        profile = fit_profile(residuals, cycle)
-        if profile.evidence > EVIDENCE + profile.n_parameters:
-            found += [cycle] * bool(profile.values.var() > VISIBLE**2 * residuals.var())
-            residuals = residuals - profile.values  # even if faint, or a longer cycle would claim it
-    return tuple(found)
+def confirmed(residuals: np.ndarray, grid: Grid, known: tuple[Cycle, ...] = ()) -> tuple[Cycle, ...]:
+    """Those of the calendar's cycles whose seasons are there, besides those `known`."""
+    found: tuple[Cycle, ...] = ()
+    for cycle in grid.calendar_cycles():
+        if (
+            cycle.name in [each.name for each in known]
+            or not (profile := fit_profile(residuals, cycle)).is_clear
+        ):
+            continue
+        # A few years are also nearly a whole number of some short cycle, such as one of four weeks.
+        if cycle.name == "year":
+            rival = discovered(residuals, grid, known + found)
+            if (
+                rival
+                and LEAST_CYCLES * rival.cycle.period < cycle.period
+                and rival.evidence > profile.evidence
+            ):
+                profile = fit_profile(residuals := residuals - rival.values, cycle)
+        if profile.is_clear and profile.values.var() > VISIBLE**2 * residuals.var():
+            found += (cycle,)
+        residuals = residuals - profile.values  # even if faint, or a longer cycle would claim it
+    return found
 
 
 def discovered(residuals: np.ndarray, grid: Grid, known: tuple[Cycle, ...]) -> Profile | None:

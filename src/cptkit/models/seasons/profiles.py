@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cptkit.models.arma import fit_arma
-from cptkit.models.constants import CLIP
+from cptkit.models.constants import CLIP, EVIDENCE
 from cptkit.models.robust import median
 from cptkit.models.seasons.cycles import Cycle
 
@@ -22,6 +22,10 @@ class Profile(NamedTuple):
     n_parameters: int
     evidence: float
     repeats: int = 1
+
+    @property
+    def is_clear(self) -> bool:
+        return self.evidence > EVIDENCE + self.n_parameters
 
 
 def fit_profile(x: np.ndarray, cycle: Cycle) -> Profile:

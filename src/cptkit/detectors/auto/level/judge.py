@@ -11,9 +11,9 @@ import numpy as np
 
 from cptkit.compiled.arithmetic import at
 from cptkit.compiled.jit import summing_kernel
-from cptkit.detectors.auto import features_kernel as fits
-from cptkit.detectors.auto.column import Column, Pieces
-from cptkit.detectors.auto.features import Features
+from cptkit.detectors.auto.level import features_kernel as fits
+from cptkit.detectors.auto.level.column import Column, Pieces
+from cptkit.detectors.auto.level.features import Features
 from cptkit.models.arma import Arma
 from cptkit.models.constants import FIRST_CHANGE, KEEP, ODDS, PROPOSAL
 from cptkit.models.penalties import SHORT_SERIES

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cptkit.detectors.auto.features_kernel import fit_pieces
+from cptkit.detectors.auto.level.features_kernel import fit_pieces
 from cptkit.models.arma import Arma, fit_arma
 from cptkit.models.constants import CLIP, TIED
 from cptkit.models.robust import centres, despiked, median, sketches, spreads

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cptkit.detectors.auto.column import SHORTEST, UNLIMITED, Column, Pieces
+from cptkit.detectors.auto.level.column import SHORTEST, UNLIMITED, Column, Pieces
 from cptkit.models.arma import Arma
 from cptkit.models.constants import SHORTEST_REGIME, VISIBLE
 from cptkit.models.cost_model import mean_cost

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cptkit.detectors.auto.column import SHORTEST, Column, Pieces, Segments
+from cptkit.detectors.auto.level.column import SHORTEST, Column, Pieces, Segments
 from cptkit.models.arma import Arma
 from cptkit.models.constants import CLIP, NEARBY, SHORTEST_REGIME, TIED
 from cptkit.models.robust import sketches, spreads

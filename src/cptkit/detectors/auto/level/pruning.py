@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cptkit.detectors.auto.column import SHORTEST, Column, Pieces, Segments
-from cptkit.detectors.auto.judge import KINDS, MATTERS, REAL, Judge, Verdicts
-from cptkit.detectors.auto.placing import halfway, moved
-from cptkit.detectors.auto.proposals import first_proposals, further_proposals
+from cptkit.detectors.auto.level.column import SHORTEST, Column, Pieces, Segments
+from cptkit.detectors.auto.level.judge import KINDS, MATTERS, REAL, Judge, Verdicts
+from cptkit.detectors.auto.level.placing import halfway, moved
+from cptkit.detectors.auto.level.proposals import first_proposals, further_proposals
 from cptkit.models.constants import ATTEMPTS, CLIP, KEEP, LONGEST_EPISODE, SURE, VISIBLE
 from cptkit.models.robust import centres, sketches, spreads
 from cptkit.search.scan import STEP

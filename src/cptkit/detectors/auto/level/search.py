@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cptkit.detectors.auto.changes import NONE, SIGNAL_KINDS, Changes
-from cptkit.detectors.auto.column import Column, Pieces
-from cptkit.detectors.auto.judge import KINDS, MATTERS, Judge
-from cptkit.detectors.auto.noiseless import exact_changes
-from cptkit.detectors.auto.placing import placed, with_turns_placed
-from cptkit.detectors.auto.pruning import find_changes
+from cptkit.detectors.auto.level.column import Column, Pieces
+from cptkit.detectors.auto.level.judge import KINDS, MATTERS, Judge
+from cptkit.detectors.auto.level.noiseless import exact_changes
+from cptkit.detectors.auto.level.placing import placed, with_turns_placed
+from cptkit.detectors.auto.level.pruning import find_changes
 from cptkit.models.constants import ANOTHER_LOOK, BLOCK, WINDOW
 from cptkit.models.signal import segment_bounds
 

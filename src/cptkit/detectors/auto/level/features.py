@@ -5,8 +5,8 @@ Sizes are given as logarithms, so that the judge's first layer can form any rati
 
 import numpy as np
 
-from cptkit.detectors.auto import features_kernel as fits
-from cptkit.detectors.auto.column import Column, Pieces
+from cptkit.detectors.auto.level import features_kernel as fits
+from cptkit.detectors.auto.level.column import Column, Pieces
 from cptkit.models.arma import UNIT_ROOT, Arma
 from cptkit.models.robust import centres, median, sketches, spreads
 
