@@ -1,6 +1,6 @@
 """The default's scoreboard: python -m benchmarks.auto [PART ...] [--method NAME] [--penalty NAME].
 
-The real series, and the kinds of ordinary series, are in ../shared. Any other method or judge can be scored too.
+The real series, and the kinds of ordinary series, are in ../shared. Any method or judge can be scored.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from joblib import Parallel, delayed
 
 import cptkit as cpt
 from benchmarks import inputs
-from benchmarks.auto_cases import BACKGROUNDS, change_free, three_steps
+from benchmarks.auto_cases import BACKGROUNDS, change_free, three_steps, uneven_bends
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 LENGTHS = (100, 500, 5000)
@@ -86,12 +86,8 @@ def score_kind(name, seeds, detect=cpt.detect):
             lower, upper = cpt.confint(fit)[["ci_lower", "ci_upper"]].iloc[0]
             intervals.append((lower <= kind.changes[0] <= upper, upper - lower + 1))
     covered, widths = np.transpose(intervals) if intervals else ([np.nan], [np.nan])
-    return {
-        "right": np.mean(right),
-        "needed": kind.need,
-        "covered": np.mean(covered),
-        "width": np.median(widths),
-    }
+    share = np.mean(right)
+    return {"right": share, "needed": kind.need, "covered": np.mean(covered), "width": np.median(widths)}
 
 
 def score_background(name, seeds, detect):
@@ -100,10 +96,23 @@ def score_background(name, seeds, detect):
     return rates | {"F1": steps_f1(name, seeds, detect)}
 
 
-def score_clean(seed, detect=cpt.detect):
-    series = {name: (each.values, each.changepoints) for name, each in cpt.datasets(seed=seed).items()}
-    series["100 steps"] = inputs.steps(10_000, 100, seed=seed), inputs.truth(10_000, 100)
-    return {name: f1(detect(x), truth) for name, (x, truth) in series.items()}
+def score_clean(seed, detect):
+    """F1 by method and series. `pelt` is told what changes."""
+    series = {
+        name: (each.values, each.changepoints, "var" if name == "varshift" else "mean")
+        for name, each in cpt.datasets(seed=seed).items()
+    }
+    series["100 steps"] = inputs.steps(10_000, 100, seed=seed), inputs.truth(10_000, 100), "mean"
+    series["30 bends"] = *uneven_bends(seed), "trend"
+    scores = {}
+    for name, (x, truth, change_in) in series.items():
+        fits = {
+            "auto": detect(x),
+            "pelt": cpt.detect(x, "pelt", change_in=change_in),
+            "wbs": cpt.detect(x, "wbs"),
+        }
+        scores |= {(name, method): f1(fit, truth) for method, fit in fits.items()}
+    return scores
 
 
 def real(seeds, detect):
@@ -127,10 +136,11 @@ def backgrounds(seeds, detect):
     return each_of(score_background, BACKGROUNDS, seeds, detect)
 
 
-def clean(seeds, detect):
-    """Mean F1 on clean series. Target: 0.90 on the classic six."""
+def clean(seeds, detect=cpt.detect):
+    """Mean F1 on clean series. Targets: 0.90 on the classic six, and within 0.05 of pelt and wbs."""
     means = each_of(score_clean, seeds[: len(seeds) // 4], detect).mean()
-    return pd.concat([means, pd.Series({"the classic six": means[CLASSIC].mean()})])
+    table = pd.Series(means.to_dict()).unstack(sort=False)
+    return pd.concat([table, table.loc[CLASSIC].mean().to_frame("the classic six").T])
 
 
 def main():
@@ -138,12 +148,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"which of {', '.join(parts)} to print; by default, all")
     parser.add_argument("--method", default="auto")
-    parser.add_argument(
-        "--penalty", help="a named penalty. For auto, it puts the likelihood in the judge's place"
-    )
-    parser.add_argument(
-        "--replicates", type=int, default=400, help="for the backgrounds; the rest take a quarter"
-    )
+    parser.add_argument("--penalty", help="a named penalty. With one, auto judges by likelihood")
+    parser.add_argument("--replicates", type=int, default=400, help="of a background; the rest take 1 in 4")
     parser.add_argument("--first-seed", type=int, default=10_000)
     given = parser.parse_args()
     if unknown := set(given.parts) - set(parts):

@@ -66,3 +66,11 @@ def three_steps(name, seed, n=500):
     truth = n * np.arange(1, 4) // 4 + seed % 2 * rng.integers(-n // 12, n // 12, 3)
     steps = (np.arange(n)[:, None] >= truth) @ rng.choice([-size, size], 3)
     return draw(rng, n) + steps, truth
+
+
+def uneven_bends(seed, n=10_000, k=30):
+    """Unit noise on a zigzag that rises or falls by 10 a piece, and its bends. An even one is a season."""
+    rng = np.random.default_rng([seed, k])
+    knots = np.append(0, rng.uniform(0.5, 1.5, k + 1).cumsum())
+    knots = np.rint(knots * (n - 1) / knots[-1]).astype(int)
+    return np.interp(np.arange(n), knots, 10.0 * (np.arange(k + 2) % 2)) + rng.normal(size=n), knots[1:-1] + 1

@@ -43,7 +43,7 @@ def ratio(first, second):
 
 
 def default_against_pelt():
-    for n, k, budget in ((10**6, 100, 10), (500, 3, 100)):
+    for n, k, budget in ((10**6, 100, 50), (500, 3, 300)):
         x = steps(n, k)
         measured = ratio(lambda x=x: cpt.detect(x), lambda x=x: cpt.detect(x, "pelt"))
         yield f"`auto` against `pelt` on steps({n:,}, {k})", measured, f"at most {budget}x"

@@ -1,29 +1,41 @@
-"""Copy each method's options, as `methods(name)` gives them, into the manual.
+"""Copy each method's options, as `methods(name)` gives them, and the default's constants into the manual.
 
     python scripts/write_options.py
 
-A page asks for a table with the line `<!-- options of NAME -->`. The tables are committed, so that the pages
-can be read without building them, and a test fails when one is out of date.
+A page asks for a table with the line `<!-- options of NAME -->` or `<!-- constants of auto -->`. The tables
+are committed, so that the pages can be read without building them, and a test fails when one is out of date.
 """
 
+import inspect
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from cptkit.core.glossary import sections
+from cptkit.models import constants
 from cptkit.registry import MONITORS, TABLE
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
-_END = "<!-- end of options -->\n"
-_BLOCK = re.compile(rf"^<!-- options of (.+) -->\n(?:(?:\|.*\n|\n)*{_END})?", re.MULTILINE)
+_BLOCK = re.compile(r"^(<!-- (options|constants) of (.+) -->\n)(?:(?:\|.*\n|\n)*<!-- end of \2 -->\n)?", re.M)
 
 
-def with_options(page: str) -> str:
-    """The text of a page, with its tables of options up to date."""
-    return _BLOCK.sub(lambda found: f"<!-- options of {found[1]} -->\n\n{_tables(found[1])}\n{_END}", page)
+def with_tables(page: str) -> str:
+    """The text of a page, with its tables up to date."""
+
+    def block(found: re.Match[str]) -> str:
+        opening, what, name = found.groups()
+        return f"{opening}\n{_options(name) if what == 'options' else _constants()}\n<!-- end of {what} -->\n"
+
+    return _BLOCK.sub(block, page)
 
 
-def _tables(name: str) -> str:
+def _constants() -> str:
+    found = re.findall(r'^(\w+) = (.+)\n"""(.+)"""', inspect.getsource(constants), re.M)
+    rows = [(f"`{name}`", f"{float(value):,g}", reason) for name, value, reason in found]
+    return _table(("constant", "value", "meaning, and why"), rows)
+
+
+def _options(name: str) -> str:
     if name != "the monitors":
         rows = [(f"`{option}`", *text) for option, text in TABLE[name].describe().items()]
         return _table(("option", "default", "meaning"), rows)
@@ -53,6 +65,6 @@ def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 if __name__ == "__main__":
     for path in sorted(DOCS.rglob("*.md")):
-        if (new := with_options(old := path.read_text(encoding="utf-8"))) != old:
+        if (new := with_tables(old := path.read_text(encoding="utf-8"))) != old:
             path.write_text(new, encoding="utf-8")
             print(f"Wrote {path.relative_to(DOCS.parent)}")

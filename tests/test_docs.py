@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from cptkit.api import DEFAULT_METHOD
 from cptkit.registry import TABLE
-from scripts.write_options import with_options
+from scripts.write_options import with_tables
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -35,14 +34,12 @@ def test_each_method_has_a_page_with_its_options(row):
     text = (ROOT / "docs" / "methods" / f"{row.name}.md").read_text()
     if row.alias_of:
         assert f"({row.alias_of}.md)" in text
-    elif row.name == DEFAULT_METHOD:
-        assert [option for option in row.options if f"`{option}" not in text] == []
     else:
         assert f"<!-- options of {row.name} -->" in text
 
 
-def test_the_tables_of_options_are_up_to_date():
+def test_the_tables_of_options_and_constants_are_up_to_date():
     stale = [
-        page.name for page in ROOT.glob("docs/**/*.md") if with_options(text := page.read_text()) != text
+        page.name for page in ROOT.glob("docs/**/*.md") if with_tables(text := page.read_text()) != text
     ]
     assert stale == [], "run python scripts/write_options.py"

@@ -29,15 +29,22 @@ def test_three_steps_are_found_in_any_background(name):
 
 
 def test_little_is_lost_on_clean_series():
-    table = benchmark.clean(range(20))
+    table = benchmark.clean(range(80))
+    assert table.loc["the classic six", "auto"] >= 0.9
     assert (table["auto"] >= table[["pelt", "wbs"]].max(axis=1) - 0.05).all(), table
     assert table.loc["30 bends", "auto"] > 0.9
 
 
 def test_it_agrees_with_the_people_who_labelled_real_series():
-    mean = benchmark.real(shared("tcpd")).loc["mean"]
-    assert mean["covering"] >= 0.75
-    assert mean["f1"] >= 0.77
+    shared("real")
+    scores = benchmark.real((), cpt.detect)
+    assert (scores >= [0.68, 0.84, 0.68, 0.78, 0.82]).all(), scores
+
+
+def test_it_is_right_on_ordinary_series():
+    shared("ordinary.py")
+    table = benchmark.ordinary(range(160), cpt.detect)
+    assert table.loc["all", "passes"] >= 39, table
 
 
 def test_an_outlier_is_set_aside_and_reported_at_its_original_position():

@@ -1,10 +1,7 @@
-"""The short cuts that the default takes in a very long series."""
+"""The default on a series longer than its judge sees at once."""
 
 import numpy as np
 import pytest
-
-
-
 
 import cptkit as cpt
 from benchmarks.auto_cases import three_steps
@@ -43,29 +40,16 @@ def test_a_season_is_found_across_gaps(period):
 
 
 @pytest.mark.parametrize("period", [2.5, 24, 100_000])
-def test_a_window_or_the_blocks_show_any_period(period):
-    slots = np.arange(600_000)
-    x = noise(len(slots))[None]
-    assert not has_period(x, np.zeros(1), slots)
-    assert has_period(x + 0.05 * np.sin(2 * np.pi * slots / period), np.zeros(1), slots)
+def test_a_short_or_a_slow_season_is_found(period):
+    t = np.arange(400_000)
+    fit = cpt.detect(np.sin(2 * np.pi * t / period) + noise(len(t)))
+    assert (len(fit.changepoints), fit.settings["period"]) == (0, pytest.approx(period, rel=0.01))
 
 
-def test_blocks_of_exact_lines_join_up_to_their_change():
-    times = np.random.default_rng(0).uniform(0.5, 2, 4_000).cumsum()
-    x = np.where(np.arange(4_000) < 1_304, 3 * times, 1e5 - times)
-    problem = x[None], times, np.ones((1, 4_000)), np.zeros(1), np.ones(1)
-    assert rough_lines(problem, 40.0, 4).tolist() == [1_304]
+def test_a_change_is_found_once_wherever_the_windows_meet():
+    for place in (N // 3 - 1, N // 3, N // 3 + 1, N // 3 + 1000, 2 * N // 3 - 1000):
+        assert cpt.detect(noise(N) + 10 * (place <= T)).changepoints.tolist() == [place]
 
 
-@pytest.mark.parametrize("period", [8.0, 37.3])
-@pytest.mark.parametrize("slots", [T, T[T % 13 > 1] - 2])
-def test_factored_waves_agree_with_a_full_design(slots, period):
-    orders, phi = np.arange(1, 5), 0.6
-    waves = np.exp(2j * np.pi / period * np.outer(slots, orders))
-    target, line = noise(len(slots) - 1), whiten(slots / N - 0.5, phi)
-    design = np.column_stack((np.ones(len(line)), line, whiten(waves.view(float), phi)))
-    gram, moments = normal_equations(target, line, phi, slots, period, orders)
-    assert gram == pytest.approx(design.T @ design, abs=1e-5)
-    assert moments == pytest.approx(target @ design, abs=1e-5)
-    amplitudes = noise((2, 8)).view(complex)
-    assert np.allclose(superpose(amplitudes, slots, period, orders), (amplitudes @ waves.T).real)
+def test_windows_raise_no_more_alarms_than_one_series():
+    assert sum(len(cpt.detect(noise(200_000, seed)).changepoints) > 0 for seed in range(10)) <= 1

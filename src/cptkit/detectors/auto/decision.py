@@ -11,7 +11,13 @@ from cptkit.detectors.auto.columns import components, unite
 from cptkit.detectors.auto.decomposition import change_penalty
 from cptkit.detectors.auto.gains import Gains
 from cptkit.detectors.auto.report import report
-from cptkit.detectors.auto.requests import filled, of_kind, outliers_as_changes, thinned
+from cptkit.detectors.auto.requests import (
+    filled,
+    of_kind,
+    outliers_as_changes,
+    thinned,
+    without_brief_excursions,
+)
 from cptkit.detectors.auto.residuals import with_own_seasons, with_residual_changes
 from cptkit.detectors.auto.selection import decompose
 from cptkit.models.penalties import Penalty, choose_penalty, penalty_settings
@@ -47,7 +53,7 @@ def auto(
     penalty : str or float, default none: the fitted judge decides
         A name or a number. A change then stands if it saves this much deviance under the noise fitted to it.
     min_size : int or duration, default none
-        The shortest segment. Shorter excursions are then no changes, and outliers as long are segments.
+        The shortest segment. Shorter excursions are then episodes, and outliers as long are segments.
     sigma : float
         The deviation of independent noise, in the data's units. Changes in level and slope are then judged by
         `penalty`, or MBIC, and no others are sought.
@@ -78,6 +84,7 @@ def auto(
     if min_size is not None:
         outliers = [(each, outliers_as_changes(each, min_size)) for each in fits.values()]
         changes = unite(outliers, data.n, changes)
+        fits = {column: without_brief_excursions(each, min_size) for column, each in fits.items()}
     gains, wanted = Gains(fits.values()), of_kind(changes, change_in)
     reported = thinned(wanted, gains, data.n, least, max_changes if n_changes is None else n_changes)
     if n_changes is not None:

@@ -65,6 +65,13 @@ class Decomposition:
             return self
         return _decomposition(self.channel, changes, self.aside, self.seasons, self.coefficients)
 
+    def with_aside(self, segments: np.ndarray) -> "Decomposition":
+        """The signal refitted with these of its segments set aside, and without their edges."""
+        lengths = np.diff(segment_bounds(self.changes.places, len(self.aside)))
+        aside = self.aside | segments.repeat(lengths)
+        changes = self.changes.where(~(segments[1:] | segments[:-1]))
+        return _decomposition(self.channel, changes, aside, self.seasons, self.coefficients)
+
     def with_seasons(self, seasons: Seasons) -> "Decomposition":
         return _decomposition(self.channel, self.changes, self.aside, seasons, self.coefficients)
 

@@ -32,6 +32,14 @@ def outliers_as_changes(fit: Decomposition, min_size: int) -> Changes:
     return Changes.of(edges[(edges > 0) & (edges < len(fit.outliers))]).among(fit.channel.rows)
 
 
+def without_brief_excursions(fit: Decomposition, min_size: int) -> Decomposition:
+    """The same, with any excursion that is too short for a segment set aside."""
+    places, signal = fit.changes.places, fit.signal.values
+    rises, brief = signal[places] > signal[places - 1], np.zeros(len(places) + 1, bool)
+    brief[1:-1] = (np.diff(fit.channel.rows[places]) < min_size) & (rises[1:] != rises[:-1])
+    return fit.with_aside(brief) if 0 < np.diff(places)[brief[1:-1]].sum() < len(signal) / 2 else fit
+
+
 def runs_of(flags: np.ndarray) -> np.ndarray:
     """(runs, 2): the start and end of each run of True."""
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)

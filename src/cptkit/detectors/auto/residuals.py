@@ -24,6 +24,9 @@ from cptkit.models.seasons.fitting import fit_seasons
 from cptkit.models.seasons.profiles import fit_profile
 from cptkit.models.signal import segment_bounds, segment_means, shorter_sides
 
+# The lags, and the shortest stretch, of the test for any memory.
+_LAGS, _STRETCH = 4, 32
+
 
 def with_residual_changes(
     changes: Changes, fits: Sequence[Decomposition], n: int, change_in: str | None, seed: int
@@ -115,14 +118,30 @@ def _pattern(fit: Decomposition) -> np.ndarray:
 
 def _shape_changes(fits: Sequence[Decomposition], n: int, asked: bool, seed: int) -> Changes:
     """The changes of pattern among the sample's rows, in the columns where it is most of what one sees."""
-    shown = [each for each in fits if asked or _pattern(each).var() > each.channel.x.var() / 2]
-    if not shown:
+    patterns = [(fit, _pattern(fit)) for fit in fits]
+    patterns = [(fit, each) for fit, each in patterns if asked or each.var() > fit.channel.x.var() / 2]
+    if not (asked or any(fit.seasons.cycles or _has_memory(each) for fit, each in patterns)) or not patterns:
         return NONE
-    table = np.column_stack([np.interp(np.arange(n), each.channel.rows, _pattern(each)) for each in shown])
+    shown = [fit for fit, _ in patterns]
+    table = np.column_stack([np.interp(np.arange(n), fit.channel.rows, each) for fit, each in patterns])
     places, strengths = find_shape_changes(table, min_strength=SHAPE_STRENGTH, seed=seed)
     bounds = segment_bounds(places, n)
     kinds = [_kind(shown, table, *bounds[j : j + 3]) for j in range(len(places))]
     return Changes.of(places, kinds, shown[0].channel.odds + np.log(strengths / SHAPE_STRENGTH))
+
+
+def _has_memory(x: np.ndarray) -> bool:
+    """Whether the Box-Pierce statistic of the signs passes chance in some stretch, of any size."""
+    signs, starts = np.sign(x).astype(np.int8), np.arange(0, len(x) - _LAGS, _STRETCH)
+    if not len(starts):
+        return False
+    products = (signs[lag : len(x) - _LAGS + lag] * signs[:-_LAGS] for lag in range(1, _LAGS + 1))
+    sums, size = np.array([np.add.reduceat(each, starts, dtype=float) for each in products]), _STRETCH
+    while (sums**2).sum(axis=0).max() < min(size, len(x)) * (EVIDENCE + _LAGS * math.log(len(starts))):
+        if size >= len(x):
+            return False
+        sums, size = np.add.reduceat(sums, np.arange(0, sums.shape[1], 2), axis=1), 2 * size
+    return True
 
 
 def _kind(fits: Sequence[Decomposition], table: np.ndarray, start: int, place: int, end: int) -> str:

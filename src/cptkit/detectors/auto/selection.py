@@ -1,5 +1,7 @@
 """Choosing the seasons, and the covariates' effects, that leave a channel with the briefest description."""
 
+from functools import partial
+
 import numpy as np
 
 from cptkit.detectors.auto.channels import Channel
@@ -18,10 +20,11 @@ from cptkit.models.constants import (
     PRECISION,
     SHORTEST_REGIME,
     VISIBLE,
+    WINDOW,
 )
 from cptkit.models.seasons.cycles import Cycle
 from cptkit.models.seasons.fitting import confirmed, discovered, fit_seasons
-from cptkit.models.seasons.profiles import Profile, fit_profile
+from cptkit.models.seasons.profiles import fit_profile
 from cptkit.models.signal import line_through
 
 
@@ -60,8 +63,7 @@ def _with_another_season(fit: Decomposition) -> Decomposition | None:
     """The season is sought about a line, in case the changes are its pieces, and then about the changes."""
     channel, cycles, left = fit.channel, fit.seasons.cycles, fit.adjusted
     for guess in [line_through(left, channel.times)] + [fit.signal.values] * bool(len(fit.changes.places)):
-        profile = discovered(left - guess, channel.grid, cycles)
-        if profile is None or (channel.grid.dates is None and _is_run_of_changes(fit, profile)):
+        if not (profile := discovered(left - guess, channel.grid, cycles, partial(_is_run_of_changes, fit))):
             continue
         trial = _settled(channel, fit.coefficients, (*cycles, profile.cycle), guess)
         floor = 2 * PRECISION * trial.seasons.values.std()
@@ -123,19 +125,20 @@ def _regression(table: np.ndarray) -> np.ndarray:
     return np.linalg.lstsq(table[:, :-1] / units, table[:, -1], rcond=1e-9)[0] / units
 
 
-def _is_run_of_changes(fit: Decomposition, season: Profile) -> bool:
-    """Whether the fit's steps already are this season: two levels in turn, or a stair, in long pieces."""
-    places, signal = fit.changes.places, fit.signal.values
-    lengths, rises = np.diff(places, prepend=0, append=len(signal)), signal[places] > signal[places - 1]
-    if not len(places):
+def _is_run_of_changes(fit: Decomposition, period: float) -> bool:
+    """Whether an undated series' steps are all there is to this period: two levels in turn, or a stair."""
+    places, signal, grid = fit.changes.places, fit.signal.values, fit.channel.grid
+    if grid.dates is not None or not len(places):
         return False
+    lengths, rises = np.diff(places, prepend=0, append=len(signal)), signal[places] > signal[places - 1]
     if max(np.mean(lengths < SHORTEST_REGIME - 1), np.mean(fit.changes.kinds == "slope")) > 1 / 3:
         return False
     turning = np.count_nonzero(rises[1:] != rises[:-1]) / max(len(places) - 1, 1)
     # On a slope, a stair of more than a few steps is a saw.
     stair = turning < 1 / 3 and (fit.signal.form == "levels" or len(places) <= 2 * LEAST_CYCLES)
-    pieces_a_cycle = round(len(lengths) / np.ptp(season.cycle.turns))
-    if pieces_a_cycle > 2 or not (turning > 2 / 3 or stair or len(places) < 3):
+    if round(len(lengths) * period / grid.span) > 2 or not (turning > 2 / 3 or stair or len(places) < 3):
         return False
-    left = fit_profile(fit.residuals * ~fit.aside, season.cycle)
-    return left.evidence < EVIDENCE or left.values.var() < VISIBLE * season.values.var()
+    rows = slice(max(WINDOW, int(2 * LEAST_CYCLES * period)))
+    left = fit_profile((fit.residuals * ~fit.aside)[rows], grid.at(rows).cycle(period))
+    swing = signal[rows] - line_through(signal[rows], fit.channel.times[rows])
+    return left.evidence < EVIDENCE or left.values.var() < VISIBLE * swing.var()

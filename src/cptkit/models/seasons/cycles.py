@@ -59,7 +59,7 @@ class Grid(NamedTuple):
         even = np.abs(steps - np.rint(steps)).max() < 0.15 and steps.min() > 0.5
         return cls(np.append(0.0, (np.rint(steps) if even else steps).cumsum()), data.dates, usual)
 
-    def at(self, rows: np.ndarray) -> "Grid":
+    def at(self, rows: np.ndarray | slice) -> "Grid":
         return Grid(self.steps[rows], None if self.dates is None else self.dates[rows], self.days)
 
     @property

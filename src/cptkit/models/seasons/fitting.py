@@ -1,6 +1,7 @@
 """All the seasons of one column, given a guess at its signal."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -44,11 +45,16 @@ def confirmed(residuals: np.ndarray, grid: Grid, known: tuple[Cycle, ...] = ()) 
     return found
 
 
-def discovered(residuals: np.ndarray, grid: Grid, known: tuple[Cycle, ...]) -> Profile | None:
+def discovered(
+    residuals: np.ndarray,
+    grid: Grid,
+    known: tuple[Cycle, ...],
+    unless: Callable[[float], bool] = lambda period: False,
+) -> Profile | None:
     """The season of the likeliest period besides those `known`, if it is clear and visible."""
     period = likeliest_period(residuals, grid.steps)
     # A season that varies from cycle to cycle leaves lines beside its own, and they are no new period.
-    if period is None or any(each.holds(grid.cycle(period)) for each in known):
+    if period is None or any(each.holds(grid.cycle(period)) for each in known) or unless(period):
         return None
     profile = _sharpened(residuals, grid, period)
     clear = profile.evidence > EVIDENCE + 2 * math.log(len(residuals))

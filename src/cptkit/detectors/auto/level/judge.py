@@ -59,8 +59,8 @@ class FittedJudge:
         return PROPOSAL * math.log(max(column.n, SHORT_SERIES))
 
     def scorer(self, column: Column) -> Verdicts:
-        features = Features(column)
-        return lambda pieces: self.weigh(features.of(pieces))
+        features = functools.cache(lambda: Features(column))  # often nothing is proposed
+        return lambda pieces: self.weigh(features().of(pieces))
 
     def scaled(self, features: np.ndarray) -> np.ndarray:
         middle, reach = (self.high + self.low) / 2, (self.high - self.low) / 2
