@@ -82,8 +82,8 @@ def auto(
         changes = with_residual_changes(changes, list(fits.values()), data.n, change_in, seed)
     # 4. What the user asked for.
     if min_size is not None:
-        outliers = [(each, outliers_as_changes(each, min_size)) for each in fits.values()]
-        changes = unite(outliers, data.n, changes)
+        for fit in fits.values():
+            changes = changes.joined(outliers_as_changes(fit, min_size).without(changes))
         fits = {column: without_brief_excursions(each, min_size) for column, each in fits.items()}
     gains, wanted = Gains(fits.values()), of_kind(changes, change_in)
     reported = thinned(wanted, gains, data.n, least, max_changes if n_changes is None else n_changes)
