@@ -1,10 +1,10 @@
 """The hand-set constants of the default, and of the models that it fits. Its page shows this table."""
 
 ODDS = 0.0
-"""The log odds of mattering at which a change is reported, beside a surer one."""
+"""The log odds of mattering at which a change is reported: more likely than not."""
 
-FIRST_CHANGE = 0.0
-"""What the surest change needs beyond that. The search has many tries at a series with no change."""
+REALITY = 0.3
+"""What being real counts for in a set of changes, against 1 for mattering: enough to prefer the cleaner."""
 
 ANOTHER_LOOK = 1.0
 """What a further look at the same column, at its spread or at its blocks, adds to the log odds needed."""
@@ -18,8 +18,8 @@ KEEP = -1.0
 SURE = 3.0
 """Log odds this far from `KEEP` settle the matter, so that the search need not go one step at a time."""
 
-PROPOSAL = 1.15
-"""A proposal saves this times log n in deviance: well under what a change needs, so that none is missed."""
+PROPOSAL = 1.5
+"""A proposal saves this times log n in deviance: half of MBIC's penalty, so that few changes are missed."""
 
 ATTEMPTS = 4
 """How often pruning may start again with further proposals. It nearly always stops at the second."""
@@ -36,11 +36,11 @@ LONGEST_EPISODE = 30
 SHORTEST_REGIME = 10
 """Two levels in turn are regimes, and no season, when each lasts this long. A variance needs as many."""
 
-NEARBY = 100
-"""The points on each side of a step whose densities place it: enough to show a second mode."""
-
 EVIDENCE = 16.0
 """The deviance, four standard errors, that a season or any other part of the model must save."""
+
+SEASONAL_PENALTY = 3.0
+"""What each parameter of a season adds to a description. A little over Akaike's 2, as they were chosen."""
 
 LEAST_CYCLES = 2
 """The fewest cycles of a season. One is no repetition."""

@@ -12,6 +12,7 @@ from cptkit.detectors.auto.signal import Signal, fit_level, noise_of, without_ou
 from cptkit.models.constants import (
     CLIP,
     PRECISION,
+    SEASONAL_PENALTY,
     TAILS,
 )
 from cptkit.models.robust import is_tied
@@ -124,7 +125,7 @@ def change_penalty(n: int) -> float:
 
 
 def description_length(fit: Decomposition, floor: float = 0.0) -> float:
-    """The deviance under heavy-tailed innovations, plus penalties for its parts: 3 a seasonal parameter."""
+    """The deviance under heavy-tailed innovations, plus the penalties for its parts."""
     n, noise = len(fit.aside), fit.signal.noise
     squares = noise.whiten(fit.residuals[None])[0] ** 2 + max(floor**2, 1e-24 * fit.channel.x.var())
     variance = squares.mean()
@@ -136,4 +137,4 @@ def description_length(fit: Decomposition, floor: float = 0.0) -> float:
         deviance = n * math.log(variance) + (TAILS + 1) * np.log1p(squares / (TAILS * variance)).sum()
     parts = (fit.signal.form != "levels") + np.count_nonzero(noise[:3]) + len(fit.seasons.cycles)
     penalties = change_penalty(n) * len(fit.changes.places) + math.log(n) * parts
-    return deviance + penalties + 3 * fit.seasons.n_parameters
+    return deviance + penalties + SEASONAL_PENALTY * fit.seasons.n_parameters

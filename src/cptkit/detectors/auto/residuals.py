@@ -82,6 +82,8 @@ def _spread_changes(fit: Decomposition, asked: bool) -> Changes:
         # Innovations also shrink when memory grows.
         remembers = not asked and _kind([fit], residuals[:, None], *bounds[j : j + 3]) == "autocorrelation"
         kinds.append("autocorrelation" if remembers else "var")
+        if remembers:
+            bounds[j + 1] = _place_of_variance(residuals, *bounds[j : j + 3])
     sizes = (
         math.sqrt(math.pi / 2) * segment_means(np.abs(shocks * ~fit.outliers[kept])[:, None], bounds)[:, 0]
     )
@@ -99,15 +101,18 @@ def _usual_size(sizes: np.ndarray, level: np.ndarray, segments: np.ndarray) -> n
     return np.maximum(1 + product / squares * (level - level.mean()) / sizes.mean(), 2 * VISIBLE)
 
 
-def _place_of_variance(shocks: np.ndarray, start: int, place: int, end: int) -> int:
-    """The Gaussian likelihood's place for a change in variance near this one, with the tails clipped."""
-    squares = shocks[start:end] ** 2
-    larger = max(squares[: place - start].mean(), squares[place - start :].mean())
-    sums = (np.minimum(squares, CLIP**2 * larger) + 1e-9 * larger).cumsum()
-    before = np.arange((place - start + 1) // 2, (place + end) // 2 - start + 1)
-    after = end - start - before
-    costs = before * np.log(sums[before - 1] / before) + after * np.log((sums[-1] - sums[before - 1]) / after)
-    return start + int(before[costs.argmin()])
+def _place_of_variance(x: np.ndarray, start: int, place: int, end: int) -> int:
+    """The likeliest place near this one, if each side is Gaussian AR(1) noise of its own. Tails are clipped."""
+    larger = max(np.mean(x[start:place] ** 2), np.mean(x[place:end] ** 2))
+    now = (x[start:end] / math.sqrt(larger)).clip(-CLIP, CLIP)
+    last = np.append(0.0, now[:-1])
+    sums = np.cumsum([np.ones(len(now)), now * now + 1e-9, now * last, last * last + 1e-9], axis=1)
+    places = np.arange((place - start + 1) // 2, (place + end) // 2 - start + 1)
+    count, squares, products, lagged = np.stack(
+        (sums[:, places - 1], sums[:, -1:] - sums[:, places - 1]), axis=1
+    )
+    costs = count * np.log((squares - products**2 / lagged) / count + 1e-12)
+    return start + int(places[costs.sum(axis=0).argmin()])
 
 
 def _pattern(fit: Decomposition) -> np.ndarray:

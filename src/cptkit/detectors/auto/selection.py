@@ -18,13 +18,13 @@ from cptkit.models.constants import (
     LEAST_CYCLES,
     MOST_FOUND_SEASONS,
     PRECISION,
+    SEASONAL_PENALTY,
     SHORTEST_REGIME,
     VISIBLE,
     WINDOW,
 )
 from cptkit.models.seasons.cycles import Cycle
-from cptkit.models.seasons.fitting import confirmed, discovered, fit_seasons
-from cptkit.models.seasons.profiles import fit_profile
+from cptkit.models.seasons.fitting import confirmed, discovered, fit_seasons, sharpened
 from cptkit.models.signal import line_through
 
 
@@ -126,19 +126,29 @@ def _regression(table: np.ndarray) -> np.ndarray:
 
 
 def _is_run_of_changes(fit: Decomposition, period: float) -> bool:
-    """Whether an undated series' steps are all there is to this period: two levels in turn, or a stair."""
+    """Whether an undated series' steps are no season of this period, however briefly one would describe them.
+
+    They must be long pieces of two levels in turn, or of a stair, or else repeat too few times to be regular.
+    And they must fit as well as the season does, which steps through a wave do not.
+    """
     places, signal, grid = fit.changes.places, fit.signal.values, fit.channel.grid
     if grid.dates is not None or not len(places):
         return False
     lengths, rises = np.diff(places, prepend=0, append=len(signal)), signal[places] > signal[places - 1]
     if max(np.mean(lengths < SHORTEST_REGIME - 1), np.mean(fit.changes.kinds == "slope")) > 1 / 3:
         return False
-    turning = np.count_nonzero(rises[1:] != rises[:-1]) / max(len(places) - 1, 1)
+    turning, cycles = np.count_nonzero(rises[1:] != rises[:-1]) / max(len(places) - 1, 1), grid.span / period
     # On a slope, a stair of more than a few steps is a saw.
     stair = turning < 1 / 3 and (fit.signal.form == "levels" or len(places) <= 2 * LEAST_CYCLES)
-    if round(len(lengths) * period / grid.span) > 2 or not (turning > 2 / 3 or stair or len(places) < 3):
+    in_turn = round(len(lengths) / cycles) <= 2 and (turning > 2 / 3 or stair or len(places) < 3)
+    if not in_turn and cycles > LEAST_CYCLES + 0.5:
         return False
     rows = slice(max(WINDOW, int(2 * LEAST_CYCLES * period)))
-    left = fit_profile((fit.residuals * ~fit.aside)[rows], grid.at(rows).cycle(period))
-    swing = signal[rows] - line_through(signal[rows], fit.channel.times[rows])
-    return left.evidence < EVIDENCE or left.values.var() < VISIBLE * swing.var()
+    x, times = np.where(fit.outliers, signal, fit.adjusted)[rows], fit.channel.times[rows]
+    season = sharpened(x - line_through(x, times), grid.at(rows), period)
+    about_season = x - season.values - line_through(x - season.values, times)
+    by_season, by_steps = np.sum(
+        fit.signal.noise.whiten(np.array([about_season, x - signal[rows]])) ** 2, axis=1
+    )
+    spared = season.n_parameters - np.count_nonzero(places < len(x))
+    return bool(by_steps <= by_season + SEASONAL_PENALTY * spared * fit.signal.noise.variance)

@@ -56,7 +56,7 @@ def discovered(
     # A season that varies from cycle to cycle leaves lines beside its own, and they are no new period.
     if period is None or any(each.holds(grid.cycle(period)) for each in known) or unless(period):
         return None
-    profile = _sharpened(residuals, grid, period)
+    profile = sharpened(residuals, grid, period)
     clear = profile.evidence > EVIDENCE + 2 * math.log(len(residuals))
     return profile if clear and profile.values.var() > VISIBLE * residuals.var() else None
 
@@ -100,13 +100,13 @@ def _regression(residuals: np.ndarray, regressor: np.ndarray) -> tuple[float, fl
     return uy / uu, -n * math.log(max(1 - uy * uy / (uu * yy), 1e-300))
 
 
-def _sharpened(x: np.ndarray, grid: Grid, period: float) -> Profile:
+def sharpened(x: np.ndarray, grid: Grid, period: float) -> Profile:
     """The profile at the best period near this one, by Gauss-Newton, or at a whole number as good."""
     middle, reach = grid.steps - grid.steps.mean(), 0.3 / grid.span
     near = abs(1 / round(period) - 1 / period) < reach
     profile = fit_profile(x, grid.cycle(round(period) if near else period))
     if profile.repeats > 1 and profile.cycle.period >= 2 * profile.repeats:
-        return _sharpened(x, grid, period / profile.repeats)
+        return sharpened(x, grid, period / profile.repeats)
     for _ in range(4):
         if profile.evidence < EVIDENCE:
             break

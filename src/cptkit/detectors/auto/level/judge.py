@@ -15,7 +15,7 @@ from cptkit.detectors.auto.level import features_kernel as fits
 from cptkit.detectors.auto.level.column import Column, Pieces
 from cptkit.detectors.auto.level.features import Features
 from cptkit.models.arma import Arma
-from cptkit.models.constants import FIRST_CHANGE, KEEP, ODDS, PROPOSAL
+from cptkit.models.constants import KEEP, ODDS, PROPOSAL
 from cptkit.models.penalties import SHORT_SERIES
 
 REAL, MATTERS, KINDS = 0, 1, slice(2, 5)
@@ -29,10 +29,6 @@ class Judge(Protocol):
     @property
     def sigma(self) -> float | None:
         """The noise's deviation, if it is known."""
-
-    @property
-    def first_change(self) -> float:
-        """The further log odds that the surest change needs, for any to be reported."""
 
     def proposal_gain(self, column: Column) -> float:
         """The sum of squares that a step must save to be worth judging, in the column's units."""
@@ -53,7 +49,6 @@ class FittedJudge:
     high: np.ndarray
     layers: Sequence[np.ndarray]
     sigma: None = None
-    first_change: float = FIRST_CHANGE
 
     def proposal_gain(self, column: Column) -> float:
         return PROPOSAL * math.log(max(column.n, SHORT_SERIES))
@@ -99,7 +94,6 @@ class LikelihoodJudge:
 
     penalty: float
     sigma: float | None = None
-    first_change: float = 0.0
 
     def proposal_gain(self, column: Column) -> float:
         gain = min(self.penalty, PROPOSAL * math.log(max(column.n, SHORT_SERIES)))

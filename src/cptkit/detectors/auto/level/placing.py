@@ -6,12 +6,14 @@ import numpy as np
 
 from cptkit.detectors.auto.level.column import SHORTEST, Column, Pieces, Segments
 from cptkit.models.arma import Arma
-from cptkit.models.constants import CLIP, NEARBY, SHORTEST_REGIME, TIED
+from cptkit.models.constants import CLIP, SHORTEST_REGIME, TIED
 from cptkit.models.robust import sketches, spreads
 from cptkit.models.signal import shorter_sides
 from cptkit.search.relocation import relocate
 from cptkit.search.scan import BEND, BREAK, STEP
 
+# The points on each side from which its density is estimated.
+_NEARBY = 100
 # The density at 0 of a t distribution with 3 degrees of freedom.
 _T3_PEAK = 2 / (math.pi * math.sqrt(3))
 
@@ -76,7 +78,7 @@ def _by_density(x: np.ndarray, noise: Arma, start: int, place: int, end: int) ->
 
     That is so when the noise has two modes, or differs much between the sides.
     """
-    first, last = max(start, place - NEARBY), min(end, place + NEARBY)
+    first, last = max(start, place - _NEARBY), min(end, place + _NEARBY)
     if min(place - first, last - place) <= SHORTEST_REGIME:
         return place
     near, split = x[first:last], place - first

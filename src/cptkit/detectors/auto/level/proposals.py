@@ -16,9 +16,10 @@ _OUTLINE_GRID = 100
 
 
 def first_proposals(column: Column, gain: float) -> Iterator[np.ndarray]:
-    """The bounds of every step that saves `gain`; and for a series that wanders, those of its outline too."""
-    cost = mean_cost(column.values[:, None], np.ones(1))[0]
-    yield segment_bounds(optimal_partition(cost, column.n, gain, SHORTEST, False)[0], column.n)
+    """The bounds from which pruning starts: of steps, of steps about a trend, and of a wanderer's outline."""
+    yield _steps(column.values, gain)
+    if column.variances[1] < column.variances[0] / 2:
+        yield _steps(column.values - line_through(column.values, column.times), gain)
     if column.about_line[0].wanders and column.n >= 2 * SHORTEST_REGIME:
         yield _outline(column)
 
@@ -37,6 +38,11 @@ def further_proposals(column: Column, pieces: Pieces, gain: float) -> np.ndarray
         found.append(places[each, kinds] * (gains[each, kinds] > needed))
     near = np.abs(found[0] - found[1]) < np.maximum(2 * SHORTEST, VISIBLE * pieces.lengths)
     return np.concatenate((found[0], found[1] * ~(near & (found[0] > 0))))
+
+
+def _steps(x: np.ndarray, gain: float) -> np.ndarray:
+    cost = mean_cost(x[:, None], np.ones(1))[0]
+    return segment_bounds(optimal_partition(cost, len(x), gain, SHORTEST, False)[0], len(x))
 
 
 def _outline(column: Column) -> np.ndarray:

@@ -10,7 +10,7 @@ from cptkit.detectors.auto.level.column import SHORTEST, Column, Pieces, Segment
 from cptkit.detectors.auto.level.judge import KINDS, MATTERS, REAL, Judge, Verdicts
 from cptkit.detectors.auto.level.placing import halfway, moved
 from cptkit.detectors.auto.level.proposals import first_proposals, further_proposals
-from cptkit.models.constants import ATTEMPTS, CLIP, KEEP, LONGEST_EPISODE, SURE, VISIBLE
+from cptkit.models.constants import ATTEMPTS, CLIP, KEEP, LONGEST_EPISODE, REALITY, SURE, VISIBLE
 from cptkit.models.robust import centres, sketches, spreads
 from cptkit.search.scan import STEP
 
@@ -43,19 +43,18 @@ def find_changes(x: np.ndarray, times: np.ndarray, judge: Judge, odds: float) ->
 
 
 def _best_set(column: Column, judge: Judge, odds: float) -> tuple[Pieces, np.ndarray]:
-    """Of all the sets of changes on the way, the one with the most probability to spare above `odds`.
+    """Of all the sets of changes on the way, the one of most worth.
 
     The last set will not do: dropping one true change makes its neighbours look weak, and they follow it.
     """
     weigh, gain, tried = judge.scorer(column), judge.proposal_gain(column), np.zeros(column.n, bool)
-    most, best = -1.0, None
+    most, best = -math.inf, None
     for bounds in first_proposals(column, gain):
         for attempt in range(ATTEMPTS):
             before = most
             for pieces, verdicts in _pruned(column, weigh, bounds):
-                spare = np.maximum(np.tanh(verdicts[:, MATTERS] / 2) - math.tanh(odds / 2), 0).sum() / 2
-                if spare >= most:
-                    most, best = spare, (pieces, verdicts)
+                if (worth := _worth(verdicts, odds)) >= most:
+                    most, best = worth, (pieces, verdicts)
             if attempt and most < before + VISIBLE:
                 break
             tried[pieces.bounds[:-1]] = True
@@ -65,6 +64,15 @@ def _best_set(column: Column, judge: Judge, odds: float) -> tuple[Pieces, np.nda
             tried[new], bounds = True, np.sort(np.concatenate((pieces.bounds, new)))
     assert best is not None
     return best
+
+
+def _worth(verdicts: np.ndarray, odds: float) -> float:
+    """The probability that a set's changes have to spare above `odds`, and a little for their being real.
+
+    Without the latter, a set could win by a doubtful change that the unreal ones beside it prop up.
+    """
+    real, matters = np.tanh(verdicts[:, [REAL, MATTERS]].T / 2) / 2
+    return float(np.maximum(matters - math.tanh(odds / 2) / 2, 0).sum() + REALITY * real.sum())
 
 
 def _pruned(column: Column, weigh: Verdicts, bounds: np.ndarray) -> Iterator[tuple[Pieces, np.ndarray]]:

@@ -14,6 +14,7 @@ from cptkit.detectors.auto.level.placing import placed, with_turns_placed
 from cptkit.detectors.auto.level.pruning import find_changes
 from cptkit.models.constants import ANOTHER_LOOK, BLOCK, WINDOW
 from cptkit.models.signal import segment_bounds
+from cptkit.search.scan import STEP
 
 
 class Level(NamedTuple):
@@ -24,7 +25,7 @@ class Level(NamedTuple):
 
 
 def level_changes(x: np.ndarray, times: np.ndarray, judge: Judge, odds: float, looks: int = 1) -> Level:
-    """The changes whose log odds of mattering pass `odds`, if the surest does so with some to spare.
+    """The changes whose log odds of mattering pass `odds`, if the surest does so by log `looks`.
 
     `looks` is how many stretches like this one are judged, each of which could raise a false alarm.
     """
@@ -34,10 +35,22 @@ def level_changes(x: np.ndarray, times: np.ndarray, judge: Judge, odds: float, l
         return _in_windows_and_blocks(x, times, judge, odds)
     rows, aside, column, pieces, verdicts = find_changes(x, times, judge, odds)
     matters = verdicts[:, MATTERS].astype(float)
-    if not (matters > odds + judge.first_change + math.log(looks)).any():
+    if not (matters > odds + math.log(looks)).any():
         return Level(NONE, aside)
-    places, kinds = placed(column, pieces, verdicts[:, KINDS].argmax(axis=1), matters > odds)
-    return Level(Changes(rows[places], SIGNAL_KINDS[kinds], matters[matters > odds]), aside)
+    kinds = verdicts[:, KINDS].argmax(axis=1)
+    reported = _lasting(column, pieces, kinds, matters > odds)
+    places, kinds = placed(column, pieces, kinds, reported)
+    return Level(Changes(rows[places], SIGNAL_KINDS[kinds], matters[reported]), aside)
+
+
+def _lasting(column: Column, pieces: Pieces, kinds: np.ndarray, reported: np.ndarray) -> np.ndarray:
+    """Those of the `reported` changes that are not one edge of an excursion whose other edge is left out."""
+    if reported.all() or pieces.sloped or pieces.noise.wanders:
+        return reported
+    own = np.diff(pieces.means)[reported]
+    lasting = np.diff(Pieces(column, pieces.bounds[np.concatenate(([True], reported, [True]))]).means)
+    reported[reported] = (kinds[reported] != STEP) | (4 * lasting * own > own * own)
+    return reported
 
 
 def _in_windows_and_blocks(x: np.ndarray, times: np.ndarray, judge: Judge, odds: float) -> Level:
