@@ -102,7 +102,7 @@ def _usual_size(sizes: np.ndarray, level: np.ndarray, segments: np.ndarray) -> n
 
 
 def _place_of_variance(x: np.ndarray, start: int, place: int, end: int) -> int:
-    """The likeliest place near this one, if each side is Gaussian AR(1) noise of its own. Tails are clipped."""
+    """The likeliest place near this one, if each side is AR(1) noise of its own. Tails are clipped."""
     larger = max(np.mean(x[start:place] ** 2), np.mean(x[place:end] ** 2))
     now = (x[start:end] / math.sqrt(larger)).clip(-CLIP, CLIP)
     last = np.append(0.0, now[:-1])

@@ -141,14 +141,17 @@ def _is_run_of_changes(fit: Decomposition, period: float) -> bool:
     # On a slope, a stair of more than a few steps is a saw.
     stair = turning < 1 / 3 and (fit.signal.form == "levels" or len(places) <= 2 * LEAST_CYCLES)
     in_turn = round(len(lengths) / cycles) <= 2 and (turning > 2 / 3 or stair or len(places) < 3)
-    if not in_turn and cycles > LEAST_CYCLES + 0.5:
-        return False
-    rows = slice(max(WINDOW, int(2 * LEAST_CYCLES * period)))
-    x, times = np.where(fit.outliers, signal, fit.adjusted)[rows], fit.channel.times[rows]
-    season = sharpened(x - line_through(x, times), grid.at(rows), period)
-    about_season = x - season.values - line_through(x - season.values, times)
-    by_season, by_steps = np.sum(
-        fit.signal.noise.whiten(np.array([about_season, x - signal[rows]])) ** 2, axis=1
-    )
-    spared = season.n_parameters - np.count_nonzero(places < len(x))
-    return bool(by_steps <= by_season + SEASONAL_PENALTY * spared * fit.signal.noise.variance)
+    return (in_turn or cycles < LEAST_CYCLES + 0.5) and _steps_fit_as_well(fit, period)
+
+
+def _steps_fit_as_well(fit: Decomposition, period: float) -> bool:
+    """Whether the steps, or else two levels in turn, fit the first few cycles as well as their season does."""
+    rows, noise = slice(max(WINDOW, int(2 * LEAST_CYCLES * period))), fit.signal.noise
+    x, times = np.where(fit.outliers, fit.signal.values, fit.adjusted)[rows], fit.channel.times[rows]
+    season = sharpened(x - line_through(x, times), fit.channel.grid.at(rows), period)
+    left, high = x - line_through(x - season.values, times), 1 * (season.values > 0)
+    levels = np.bincount(high, left) / np.maximum(np.bincount(high), 1)
+    rivals = np.array([left - season.values, x - fit.signal.values[rows], left - levels[high]])
+    by_season, *by_steps = np.sum(noise.whiten(rivals) ** 2, axis=1) / noise.variance
+    spared = season.n_parameters - min(len(fit.changes.places), 2 * LEAST_CYCLES)
+    return bool(min(by_steps) <= by_season + SEASONAL_PENALTY * spared)

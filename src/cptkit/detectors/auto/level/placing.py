@@ -8,7 +8,7 @@ from cptkit.detectors.auto.level.column import SHORTEST, Column, Pieces, Segment
 from cptkit.models.arma import Arma
 from cptkit.models.constants import CLIP, SHORTEST_REGIME, TIED
 from cptkit.models.robust import sketches, spreads
-from cptkit.models.signal import shorter_sides
+from cptkit.models.signal import segment_bounds, shorter_sides
 from cptkit.search.relocation import relocate
 from cptkit.search.scan import BEND, BREAK, STEP
 
@@ -66,6 +66,28 @@ def with_turns_placed(
         _, gains = column.best_places(windows, segments.change_limits, noise)
         kinds = np.where(breaks & (gains[:, BREAK] - gains[:, BEND] < math.log(column.n)), BEND, kinds)
     return moved(segments, column, noise, kinds, places + np.outer([-1, 1], reach * (kinds == BEND))), kinds
+
+
+def supported(column: Column, places: np.ndarray, kinds: np.ndarray, needed: float) -> np.ndarray:
+    """Which changes save this deviance between their neighbours, if only under independent noise.
+
+    One that does not was propped up by a neighbour that has since moved, or is not reported.
+    """
+    kept = np.ones(len(places), bool)
+    while kept.any():
+        bounds = segment_bounds(places[kept], column.n)
+        windows = np.column_stack((bounds[:-2], bounds[1:-1], bounds[1:-1], bounds[2:]))
+        gains = column.best_places(windows, Segments(column, bounds).change_limits, Arma())[1]
+        gains = np.pad(gains[np.arange(len(gains)), kinds[kept]], 1, constant_values=np.inf)
+        weakest = (
+            (gains[1:-1] < min(needed, math.log(column.n)))
+            & (gains[1:-1] <= gains[:-2])
+            & (gains[1:-1] < gains[2:])
+        )
+        if not weakest.any():
+            break
+        kept[kept] = ~weakest
+    return kept
 
 
 def _without_momentum(noise: Arma) -> Arma:

@@ -10,11 +10,10 @@ from cptkit.detectors.auto.changes import NONE, SIGNAL_KINDS, Changes
 from cptkit.detectors.auto.level.column import Column, Pieces
 from cptkit.detectors.auto.level.judge import KINDS, MATTERS, Judge
 from cptkit.detectors.auto.level.noiseless import exact_changes
-from cptkit.detectors.auto.level.placing import placed, with_turns_placed
+from cptkit.detectors.auto.level.placing import placed, supported, with_turns_placed
 from cptkit.detectors.auto.level.pruning import find_changes
 from cptkit.models.constants import ANOTHER_LOOK, BLOCK, WINDOW
 from cptkit.models.signal import segment_bounds
-from cptkit.search.scan import STEP
 
 
 class Level(NamedTuple):
@@ -37,20 +36,9 @@ def level_changes(x: np.ndarray, times: np.ndarray, judge: Judge, odds: float, l
     matters = verdicts[:, MATTERS].astype(float)
     if not (matters > odds + math.log(looks)).any():
         return Level(NONE, aside)
-    kinds = verdicts[:, KINDS].argmax(axis=1)
-    reported = _lasting(column, pieces, kinds, matters > odds)
-    places, kinds = placed(column, pieces, kinds, reported)
-    return Level(Changes(rows[places], SIGNAL_KINDS[kinds], matters[reported]), aside)
-
-
-def _lasting(column: Column, pieces: Pieces, kinds: np.ndarray, reported: np.ndarray) -> np.ndarray:
-    """Those of the `reported` changes that are not one edge of an excursion whose other edge is left out."""
-    if reported.all() or pieces.sloped or pieces.noise.wanders:
-        return reported
-    own = np.diff(pieces.means)[reported]
-    lasting = np.diff(Pieces(column, pieces.bounds[np.concatenate(([True], reported, [True]))]).means)
-    reported[reported] = (kinds[reported] != STEP) | (4 * lasting * own > own * own)
-    return reported
+    places, kinds = placed(column, pieces, verdicts[:, KINDS].argmax(axis=1), matters > odds)
+    changes = Changes(rows[places], SIGNAL_KINDS[kinds], matters[matters > odds])
+    return Level(changes.where(supported(column, places, kinds, judge.proposal_gain(column))), aside)
 
 
 def _in_windows_and_blocks(x: np.ndarray, times: np.ndarray, judge: Judge, odds: float) -> Level:
@@ -66,7 +54,7 @@ def _in_windows_and_blocks(x: np.ndarray, times: np.ndarray, judge: Judge, odds:
     coarse = coarse.where(apart > 2 * BLOCK)
     if not len(coarse.places) and (fine.kinds == "mean").all():
         return Level(fine, aside)
-    return Level(_merged(Column(x, times), fine, coarse), aside)
+    return Level(_merged(Column(x, times), fine, coarse, judge), aside)
 
 
 def _in_windows(x: np.ndarray, times: np.ndarray, judge: Judge, odds: float) -> Level:
@@ -83,7 +71,7 @@ def _in_windows(x: np.ndarray, times: np.ndarray, judge: Judge, odds: float) -> 
     return Level(NONE.joined(*found), aside)
 
 
-def _merged(column: Column, fine: Changes, coarse: Changes) -> Changes:
+def _merged(column: Column, fine: Changes, coarse: Changes, judge: Judge) -> Changes:
     """The windows' changes, and those of the blocks that add to them, all placed by the whole series."""
     bounds = segment_bounds(fine.joined(coarse).places, column.n)
     pieces, own, reach = Pieces(column, bounds), bounds.searchsorted(coarse.places), BLOCK - 2
@@ -96,4 +84,5 @@ def _merged(column: Column, fine: Changes, coarse: Changes) -> Changes:
     bounds, kinds = with_turns_placed(
         column, segment_bounds(changes.places, column.n), changes.codes, pieces.noise
     )
-    return Changes(bounds[1:-1], SIGNAL_KINDS[kinds], changes.odds)
+    changes = Changes(bounds[1:-1], SIGNAL_KINDS[kinds], changes.odds)
+    return changes.where(supported(column, changes.places, kinds, judge.proposal_gain(column)))
