@@ -35,7 +35,7 @@ reading = functools.partial(typer.Option, rich_help_panel="Reading the file (sel
 tuning = functools.partial(typer.Option, rich_help_panel="The method's options")
 
 Covariates = Annotated[
-    list[str] | None, columns("--covariates", help="A regressor, for --change-in regression. Repeatable.")
+    list[str] | None, columns("--covariates", help="A steady influence, or a regressor. Repeatable.")
 ]
 MoreOptions = Annotated[
     list[str] | None,

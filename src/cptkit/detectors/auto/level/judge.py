@@ -111,6 +111,6 @@ class LikelihoodJudge:
         kinds = -np.array([step, deviance[fits.LINE_BEND] + slope, deviance[fits.LINE_BREAK] + 2 * slope])
         without = np.minimum(deviance[fits.LEVEL], deviance[fits.LINE] + slope)
         excess = without + kinds.max(axis=0) - self.penalty
-        # On the fitted judge's scale, where doubling the penalty is worth a unit or so of log odds.
-        odds = np.arcsinh(excess / max(self.penalty, 1.0))
-        return np.vstack((odds + KEEP, odds + ODDS, kinds)).T
+        # No proposal is hopeless, since its twin may have taken all its gain.
+        real = np.arcsinh(excess / max(self.penalty, 1.0))
+        return np.vstack((real + KEEP, excess / 2 + ODDS, kinds)).T

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cptkit.detectors.auto.changes import NONE, SIGNAL_KINDS, Changes
-from cptkit.detectors.auto.level.column import Column, Pieces
+from cptkit.detectors.auto.level.column import SHORTEST, Column, Pieces
 from cptkit.detectors.auto.level.judge import KINDS, MATTERS, Judge
 from cptkit.detectors.auto.level.noiseless import exact_changes
 from cptkit.detectors.auto.level.placing import placed, supported, with_turns_placed
@@ -74,15 +74,15 @@ def _in_windows(x: np.ndarray, times: np.ndarray, judge: Judge, odds: float) -> 
 def _merged(column: Column, fine: Changes, coarse: Changes, judge: Judge) -> Changes:
     """The windows' changes, and those of the blocks that add to them, all placed by the whole series."""
     bounds = segment_bounds(fine.joined(coarse).places, column.n)
-    pieces, own, reach = Pieces(column, bounds), bounds.searchsorted(coarse.places), BLOCK - 2
-    windows = np.column_stack(
-        (bounds[own - 1], coarse.places - reach, coarse.places + reach, bounds[own + 1])
-    )
+    pieces, own = Pieces(column, bounds), bounds.searchsorted(coarse.places)
+    lowest, highest = coarse.places - BLOCK + SHORTEST, coarse.places + BLOCK - SHORTEST
+    windows = np.column_stack((bounds[own - 1], lowest, highest, bounds[own + 1]))
     limits, chosen = pieces.change_limits[own - 1], (np.arange(len(own)), coarse.codes)
     places, gains = column.best_places(windows, limits, pieces.noise)
+    # A series that wanders turns in every window, and only the blocks show which turns stand out.
+    fine = fine.where(fine.kinds != "slope") if pieces.noise.wanders else fine
     changes = fine.joined(coarse._replace(places=places[chosen]).where(gains[chosen] > math.log(column.n)))
-    bounds, kinds = with_turns_placed(
-        column, segment_bounds(changes.places, column.n), changes.codes, pieces.noise
-    )
+    bounds = segment_bounds(changes.places, column.n)
+    bounds, kinds = with_turns_placed(column, bounds, changes.codes, pieces.noise)
     changes = Changes(bounds[1:-1], SIGNAL_KINDS[kinds], changes.odds)
     return changes.where(supported(column, changes.places, kinds, judge.proposal_gain(column)))
