@@ -41,7 +41,7 @@ def test_the_broken_line_is_the_least_squares_one():
         [np.ones(40), times, *(np.maximum(times - times[cp - 1], 0) for cp in changepoints)]
     )
     expected = basis @ np.linalg.lstsq(basis, x)[0]
-    np.testing.assert_allclose(fit_signal(x, times, changepoints, "slope"), expected, atol=1e-9)
+    np.testing.assert_allclose(fit_signal(x, times, changepoints, "broken line"), expected, atol=1e-9)
 
 
 def test_a_long_series_is_thinned_for_drawing_but_keeps_its_extremes():

@@ -8,16 +8,19 @@ import numpy as np
 
 from cptkit.inference import profiles
 from cptkit.inference.profiles import Profile
-from cptkit.models.arma import Arma
-from cptkit.models.kinds import kind_of
+from cptkit.models.arma import Arma, fit_arma
+from cptkit.models.kinds import Kind, kind_of
 from cptkit.models.model import Model
-from cptkit.models.noise import Noise, estimate_noise, hidden_drift, innovations, tail_freedom, unevenness
+from cptkit.models.noise import Noise, estimate_noise, innovations, tail_freedom, unevenness
 from cptkit.models.robust import clipped_to_signal
 from cptkit.models.signal import fit_signal, segment_bounds, segment_means
 from cptkit.search.scan import BEND, BREAK, ON_LEVEL, ON_LINE
 
 _ARMA_LAGS, _PATTERN_LAGS = 3, 12
 _LONGEST_SPIKE = 2
+_MOST_ROUNDS = 3
+_SIZE = 0.0
+_SCAN_ROWS = {"broken line": ON_LINE + BEND, "lines": ON_LINE + BREAK}
 
 
 @dataclass(frozen=True)
@@ -52,9 +55,8 @@ class Fitted:
     def has_signal(self) -> bool:
         """Whether some changes are in a signal. Otherwise they are in the distribution of the values."""
         kinds = {self.change_in, *self.kinds.tolist()}
-        return self.model.family == "gaussian" and (
-            self.model.chosen or any(kind_of(each).in_signal for each in kinds)
-        )
+        in_signal = self.model.chosen or any(kind_of(each).in_signal for each in kinds)
+        return in_signal and self.model.family == "gaussian"
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
         """Values with the model's own origin and units taken out, where the family allows that."""
@@ -71,8 +73,12 @@ class Fitted:
         centred = self.covariates[start:end] - self.covariates[start]
         return np.hstack((np.ones((end - start, 1)), centred / _ranges(centred)))
 
+    def bounds(self, kept: np.ndarray) -> np.ndarray:
+        """The segments' bounds with only the changes whose numbers are in `kept`."""
+        return segment_bounds(self.changepoints[kept], len(self.observed))
+
     def signal(self, values: np.ndarray, kept: np.ndarray) -> np.ndarray:
-        """The least-squares signal with only the changes whose numbers are in `kept`."""
+        """The least-squares signal with only those changes."""
         return self.model.fit(values, self.times, self.changepoints[kept], self.design(0, len(values)))
 
     def spikes(self) -> np.ndarray:
@@ -111,50 +117,48 @@ class Evidence:
 
     def windows(self) -> np.ndarray:
         """(changes, 2): from the significant change before each change to the one after it."""
-        changepoints = self.fitted.changepoints
-        bounds = segment_bounds(changepoints[self.significant], len(self.values))
+        changepoints, bounds = self.fitted.changepoints, self.fitted.bounds(self.significant)
         before = np.searchsorted(bounds, changepoints) - 1
         return np.column_stack((bounds[before], bounds[np.searchsorted(bounds, changepoints, "right")]))
 
     def profile(self, change_in: str, start: int, split: int, end: int) -> Profile:
         """The evidence for one change in rows start to end. `split` is a guess at its place."""
-        fitted, kind, values, split = self.fitted, kind_of(change_in), self.values[start:end], split - start
-        model, times = fitted.model, fitted.times[start:end]
-        if model.family != "gaussian":
-            return profiles.family_profile(values, split, model.family)
+        family, kind = self.fitted.model.family, kind_of(change_in)
+        if family != "gaussian":
+            return profiles.family_profile(self.values[start:end], split - start, family)
         if kind.in_signal and self.noise is not None and self.squares is not None:
-            if (design := fitted.design(start, end)) is not None:
-                profile = profiles.regression_profile(self.clipped[start:end], design, self.noise)
-            else:
-                flat = ON_LINE if model.sloped else ON_LEVEL
-                row = {"broken line": ON_LINE + BEND, "lines": ON_LINE + BREAK}.get(kind.signal, flat)
-                profile = profiles.signal_profile(
-                    self.clipped[start:end],
-                    times,
-                    self.noise,
-                    row,
-                    None if fitted.missing is None else fitted.missing[start:end],
-                )
-            return profile.over(unevenness(self.squares[start:end], split))
-        if kind.patterned:
-            values = values + np.broadcast_to(model.season, self.values.shape)[start:end] / fitted.units
+            profile = self._signal_profile(kind, self.noise, start, end)
+            return profile.over(unevenness(self.squares[start:end], split - start))
+        return self._noise_profile(change_in, start, split - start, end)
+
+    def _signal_profile(self, kind: Kind, noise: Noise, start: int, end: int) -> Profile:
+        fitted, values = self.fitted, self.clipped[start:end]
+        if (design := fitted.design(start, end)) is not None:
+            return profiles.regression_profile(values, design, noise)
+        row = _SCAN_ROWS.get(kind.signal, ON_LINE if fitted.model.sloped else ON_LEVEL)
+        missing = None if fitted.missing is None else fitted.missing[start:end]
+        return profiles.signal_profile(values, fitted.times[start:end], noise, row, missing)
+
+    def _noise_profile(self, change_in: str, start: int, split: int, end: int) -> Profile:
+        """For a change in anything but the signal. `split` counts from `start`."""
+        fitted, kind, values = self.fitted, kind_of(change_in), self.values[start:end]
+        model = fitted.model
+        if kind.patterned and isinstance(model.season, np.ndarray):
+            values = values + model.season[start:end] / fitted.units
         if model.sloped:
-            values = values - fit_signal(values, times, fitted.changepoints[:0], "lines")
+            values = values - fit_signal(values, fitted.times[start:end], fitted.changepoints[:0], "lines")
         if kind.patterned:
-            return profiles.autoregression_profile(
-                values, split, min(_PATTERN_LAGS, 1 + len(values) // 40), True
-            )
+            order = min(_PATTERN_LAGS, 1 + len(values) // 40)
+            return profiles.autoregression_profile(values, split, order, with_spread=True)
         match change_in:
             case "var" if model.chosen and self.noise is not None:
-                return profiles.spread_profile(
-                    innovations(values - values.mean(axis=0), self.noise.memory), split, False
-                )
+                shocks = innovations(values - values.mean(axis=0), self.noise.memory)
+                return profiles.spread_profile(shocks, split, False)
             case "var" | "meanvar":
                 return profiles.spread_profile(values, split, "level" in kind.parameters)
             case "autocorrelation" | "arma":
-                return profiles.autoregression_profile(
-                    values, split, _ARMA_LAGS if change_in == "arma" else 1, model.chosen
-                )
+                order = _ARMA_LAGS if change_in == "arma" else 1
+                return profiles.autoregression_profile(values, split, order, with_spread=model.chosen)
             case "correlation":
                 return profiles.feature_profile(profiles.correlation_features(values), split)
         return profiles.feature_profile(profiles.distribution_features(values), split)
@@ -172,46 +176,67 @@ class Evidence:
 
 
 def weigh_changes(fitted: Fitted) -> Evidence:
-    """The evidence about the changes that stand above the noise.
-
-    A method that takes dependent noise for changes hides that dependence from its own residuals. So the
-    weakest changes are given back to the noise, which is then estimated again, until the rest all stand.
-    """
-    values, memory = fitted.scaled(fitted.values), fitted.found
+    """The evidence about the changes that stand above the noise."""
+    values = fitted.scaled(fitted.values)
     # One edge of a spike stays, in case the level changes there too.
-    kept, threshold = (
-        np.delete(np.arange(len(fitted.changepoints)), fitted.spikes() + 1),
-        2 * math.log(len(values)),
-    )
-    drifting = fitted.has_signal and fitted.covariates is None and values.shape[1] == 1
+    candidates = np.delete(np.arange(len(fitted.changepoints)), fitted.spikes() + 1)
+    evidence = _eliminated(fitted, values, candidates, fitted.found)
+    if fitted.has_signal and fitted.covariates is None and values.shape[1] == 1:
+        return _against_drift(evidence)
+    return evidence
+
+
+def _eliminated(fitted: Fitted, values: np.ndarray, kept: np.ndarray, memory: tuple[Arma, ...]) -> Evidence:
+    """Give the weakest changes back to the noise, and estimate it again, until the rest all stand.
+
+    A method that takes dependent noise for changes hides that dependence from its own residuals.
+    """
     while True:
         evidence = _evidence(fitted, values, kept, memory)
-        margins = np.empty(len(kept))
-        for i, (change, (start, end)) in enumerate(
-            zip(kept.tolist(), evidence.windows()[kept].tolist(), strict=True)
-        ):
-            split = int(fitted.changepoints[change])
-            profile = evidence.profile(fitted.kinds[change], start, split, end)
-            margins[i] = profile.gains[split - start - 1] - profile.n_parameters - threshold
-        if (margins < 0).any():
-            kept = kept[~_weakest(margins)]
-        elif drifting and len(kept) and (drift := _drift(evidence, threshold)) is not None:
-            memory, drifting = (drift,), False
-        else:
+        margins = _gains(evidence) - 2 * math.log(len(values))
+        if not (margins < 0).any():
             return evidence
+        kept = kept[~_weakest(margins)]
 
 
-def _drift(evidence: Evidence, threshold: float) -> Arma | None:
-    """Changes can each stand between their neighbours, and yet all together be no more than a slow drift."""
-    fitted, x, kept = evidence.fitted, evidence.clipped, evidence.significant
-    without, with_them = ((x - fitted.signal(x, each))[:, 0] for each in (kept[:0], kept))
-    bounds = segment_bounds(fitted.changepoints[kept], len(x))
-    return hidden_drift(
-        without, with_them, bounds, threshold * len(kept) - 2 * math.lgamma(len(kept) + 1) + DRIFT * len(kept)
-    )
+def _gains(evidence: Evidence) -> np.ndarray:
+    """What each significant change saves between its neighbours, less what its parameters save by chance."""
+    fitted, kept = evidence.fitted, evidence.significant
+    bounds, gains = fitted.bounds(kept).tolist(), np.empty(len(kept))
+    for i, kind in enumerate(fitted.kinds[kept].tolist()):
+        start, split, end = bounds[i : i + 3]
+        profile = evidence.profile(kind, start, split, end)
+        gains[i] = profile.gains[split - start - 1] - profile.n_parameters
+    return gains
 
 
-DRIFT = 0.0
+def _against_drift(evidence: Evidence) -> Evidence:
+    """Changes can each stand between their neighbours, and yet together be no more than a slow drift.
+
+    So a rival starts from the other end, with ARMA noise and no change, and admits those that stand above
+    that noise. The Schwarz criterion chooses between the two.
+    """
+    fitted, standing = evidence.fitted, evidence.significant
+    kept = standing[:0]
+    memory, criterion = _schwarz(evidence, kept)
+    for _ in range(_MOST_ROUNDS):
+        rival = _eliminated(fitted, evidence.values, standing, (memory,))
+        if np.array_equal(rival.significant, kept):
+            break
+        kept = rival.significant
+        memory, criterion = _schwarz(evidence, kept)
+    return rival if criterion <= _schwarz(evidence, standing)[1] else evidence
+
+
+def _schwarz(evidence: Evidence, kept: np.ndarray) -> tuple[Arma, float]:
+    """The memory of one column's noise with only these changes, and the criterion of them and it together."""
+    fitted, x, count = evidence.fitted, evidence.clipped, len(kept)
+    assert evidence.noise is not None
+    residuals = (x - fitted.signal(x, kept))[:, 0] / evidence.noise.scales[0]
+    memory, criterion = fit_arma(residuals, fitted.bounds(kept))
+    # There are about n^k / k! ways to place k changes.
+    places = 2 * (count * math.log(len(x)) - math.lgamma(count + 1))
+    return memory._replace(variance=1.0), criterion + places + _SIZE * count
 
 
 def _weakest(margins: np.ndarray) -> np.ndarray:
@@ -225,17 +250,15 @@ def _weakest(margins: np.ndarray) -> np.ndarray:
 def _evidence(fitted: Fitted, values: np.ndarray, kept: np.ndarray, memory: tuple[Arma, ...]) -> Evidence:
     if not fitted.has_signal:
         return Evidence(fitted, kept, values, values)
-    clipped, signal = values, fitted.signal(values, kept)
-    tails = tail_freedom(values - signal)
-    if fitted.covariates is None and math.isfinite(tails) and not any(each.wanders for each in memory):
+    clipped, signal, bounds = values, fitted.signal(values, kept), fitted.bounds(kept)
+    about_a_level = fitted.covariates is None and not any(each.wanders for each in memory)
+    if about_a_level and math.isfinite(tail_freedom(values - signal)):
         refit = functools.partial(fitted.signal, kept=kept)
         clipped, signal = clipped_to_signal(values, signal, fitted.changepoints[kept], refit)
-    noise = estimate_noise(clipped - signal, fitted.n_parameters(len(kept)), memory, fitted.missing)._replace(
-        tails=tails
-    )
-    return Evidence(
-        fitted, kept, values, clipped, noise, np.mean(noise.whiten(clipped - signal) ** 2, axis=1)
-    )
+    residuals = clipped - signal
+    noise = estimate_noise(residuals, fitted.n_parameters(len(kept)), memory, bounds, fitted.missing)
+    squares = np.mean(noise.whiten(residuals, bounds) ** 2, axis=1)
+    return Evidence(fitted, kept, values, clipped, noise, squares)
 
 
 def _ranges(values: np.ndarray) -> np.ndarray:

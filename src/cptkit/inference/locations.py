@@ -40,10 +40,8 @@ def location_intervals(evidence: Evidence, level: float) -> np.ndarray:
         if fitted.model.chosen:
             _allow_for_bend(evidence, change, profile, windows[change], level, intervals[change])
 
-    bounds, unclipped = (
-        segment_bounds(changepoints, len(fitted.values)).tolist(),
-        evidence.on(evidence.values),
-    )
+    bounds = segment_bounds(changepoints, len(fitted.values)).tolist()
+    unclipped = evidence.on(evidence.values)
     spikes = {*fitted.spikes().tolist(), *(fitted.spikes() + 1).tolist()}
 
     @functools.cache
@@ -51,8 +49,8 @@ def location_intervals(evidence: Evidence, level: float) -> np.ndarray:
         split = int(changepoints[np.searchsorted(changepoints, start, "right")])
         return _interval(evidence.profile(kind, start, split, end), start, level)
 
-    # A doubtful change has a place between its own neighbours. But it may also be a significant change's double,
-    # or else the best sign of a change that lies anywhere between the significant ones.
+    # A doubtful change has a place between its own neighbours. But it may also be a significant change's
+    # double, or else the best sign of a change that lies anywhere between the significant ones.
     for change in np.setdiff1d(np.arange(len(changepoints)), evidence.significant).tolist():
         kind, (before, split, after) = fitted.kinds[change], bounds[change : change + 3]
         own = _interval(unclipped.profile(kind, before, split, after), before, level, split)
@@ -70,11 +68,8 @@ def _allow_for_bend(
 ) -> None:
     """Widen a weak jump's interval to take in that of a bend, if a bend fits about as well."""
     fitted, (start, end) = evidence.fitted, window
-    if (
-        fitted.kinds[change] not in ("mean", "trend")
-        or profile.gains.max() > _UNMISTAKABLE
-        or end - start < 4
-    ):
+    jumps = fitted.kinds[change] in ("mean", "trend")
+    if not jumps or profile.gains.max() > _UNMISTAKABLE or end - start < 4:
         return
     bend = evidence.profile("slope", start, int(fitted.changepoints[change]), end)
     # Beside a flat step, a bend has a parameter more, and so must come closer.

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cptkit.inference.evidence import Evidence
+from cptkit.inference.evidence import Evidence, Fitted
 from cptkit.inference.resampling import Resampler, within_segments
+from cptkit.models.arma import Arma
 from cptkit.models.kinds import kind_of
 
 
@@ -27,10 +28,8 @@ class Null:
 
     def matched(self, values: np.ndarray, found: np.ndarray) -> np.ndarray:
         """For each change, whether a replicate's `found` has one as strong in the stretch where it was."""
-        evidence, matched = (
-            self.evidence.on(self.evidence.fitted.scaled(values)),
-            np.zeros(len(self.changes), bool),
-        )
+        evidence = self.evidence.on(self.evidence.fitted.scaled(values))
+        matched = np.zeros(len(self.changes), bool)
         for (kind, start, end), members in self.stretches.items():
             inside = found[np.searchsorted(found, start, "right") : np.searchsorted(found, end)]
             if len(inside):
@@ -51,7 +50,8 @@ def nulls_of(evidence: Evidence) -> list[Null]:
     significant, windows = evidence.significant, evidence.windows().tolist()
     doubtful = np.setdiff1d(np.arange(len(fitted.changepoints)), significant)
     signal = fitted.signal(fitted.values, significant) if fitted.has_signal else np.zeros_like(fitted.values)
-    about_them = resampler_of(evidence, signal, fitted.changepoints[significant])
+    memory = () if evidence.noise is None else evidence.noise.memory
+    about_them = _resampler(fitted, signal, fitted.changepoints[significant], memory)
 
     nulls = []
     for changes, kept in (
@@ -60,9 +60,7 @@ def nulls_of(evidence: Evidence) -> list[Null]:
     ):
         if not len(changes):
             continue
-        resampler = replace(
-            about_them, bounds=np.delete(about_them.bounds, 1 + np.flatnonzero(~np.isin(significant, kept)))
-        )
+        resampler = replace(about_them, bounds=fitted.bounds(kept))
         if fitted.has_signal:
             without = fitted.signal(fitted.values, kept)
             resampler = replace(resampler, values=fitted.values - signal + without, signal=without)
@@ -74,15 +72,21 @@ def nulls_of(evidence: Evidence) -> list[Null]:
     return nulls
 
 
-def resampler_of(evidence: Evidence, signal: np.ndarray, changepoints: np.ndarray) -> Resampler:
-    """The way of resampling that suits the model."""
-    fitted = evidence.fitted
+def resampler_of(fitted: Fitted, signal: np.ndarray) -> Resampler:
+    """Replicates with all the changes in, about the method's own signal less its season."""
+    if (
+        fitted.model.periods and not fitted.model.chosen
+    ):  # that signal follows a season that it knew nothing of
+        signal = fitted.signal(fitted.values, np.arange(len(fitted.changepoints)))
+    return _resampler(fitted, signal, fitted.changepoints, fitted.found)
+
+
+def _resampler(
+    fitted: Fitted, signal: np.ndarray, changepoints: np.ndarray, memory: tuple[Arma, ...]
+) -> Resampler:
     dependent = any(kind_of(each).dependence for each in {fitted.change_in, *fitted.kinds.tolist()})
-    found = (
-        fitted.found if evidence.noise is None or not evidence.noise.memory[0].ma else evidence.noise.memory
-    )
     return within_segments(
-        fitted.values, signal, changepoints, additive=fitted.has_signal, dependent=dependent, found=found
+        fitted.values, signal, changepoints, additive=fitted.has_signal, dependent=dependent, found=memory
     )
 
 
@@ -92,7 +96,6 @@ def _strengths(
     strengths = np.empty(len(changepoints))
     for (kind, start, end), members in stretches.items():
         inside = changepoints[members]
-        strengths[members] = evidence.profile(kind, start, int(inside[len(inside) // 2]), end).gains[
-            inside - start - 1
-        ]
+        gains = evidence.profile(kind, start, int(inside[len(inside) // 2]), end).gains
+        strengths[members] = gains[inside - start - 1]
     return strengths

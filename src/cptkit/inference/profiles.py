@@ -38,28 +38,19 @@ class Profile(NamedTuple):
 def signal_profile(
     values: np.ndarray, times: np.ndarray, noise: Noise, change: int, missing: np.ndarray | None = None
 ) -> Profile:
-    """A step, a bend or a break under ARMA noise, in the cells that are there. `change` is a row of `scan`."""
+    """A step, a bend or a break under ARMA noise, in the observed cells. `change` is a row of `scan`."""
     columns, m = np.ascontiguousarray(noise.standardised(values - values[0]).T), len(values)
-    totals, explained, work = (
-        np.zeros(len(columns)),
-        np.zeros((len(columns), m - 1)),
-        np.zeros((WORK_ROWS, m + 1)),
-    )
+    totals, explained = np.zeros(len(columns)), np.zeros((len(columns), m - 1))
+    work, places, sloped = np.zeros((WORK_ROWS, m + 1)), np.arange(1, m), change != ON_LEVEL
     for i, x in enumerate(columns):
         rows = np.arange(m) if missing is None else np.flatnonzero(~missing[:, i])
         if len(rows) > 1:
-            totals[i] = max(
-                scan(x[rows], times[rows], 0, len(rows), -np.inf, np.inf, noise.memory[i], work)[
-                    change != ON_LEVEL
-                ],
-                0.0,
-            )
-            work[change, len(rows)] = 0.0
-            explained[i] = (
-                work[change, 1:m] if missing is None else work[change, rows.searchsorted(np.arange(1, m))]
-            )
+            misfits = scan(x[rows], times[rows], 0, len(rows), -np.inf, np.inf, noise.memory[i], work)
+            totals[i] = max(misfits[sloped], 0.0)
+            work[change, len(rows)] = 0.0  # a change after a column's last value explains none of it
+            explained[i] = work[change, places if missing is None else rows.searchsorted(places)]
     seen = m if missing is None else m - missing.sum(axis=0)[:, None]
-    return _profile(totals, explained, seen, 1 + (change != ON_LEVEL), 1 + (change == ON_LINE + BREAK), noise)
+    return _profile(totals, explained, seen, 1 + sloped, 1 + (change == ON_LINE + BREAK), noise)
 
 
 def regression_profile(values: np.ndarray, design: np.ndarray, noise: Noise) -> Profile:
@@ -75,14 +66,8 @@ def regression_profile(values: np.ndarray, design: np.ndarray, noise: Noise) -> 
     overlap = _sums_from(head * basis.T, tail * basis.T)
     squares = _sums_from(head * head[:, 0], tail * tail[:, 0])
     explained = _explained(scores, squares - np.einsum("ikm,jkm->ijm", overlap, overlap), squares)
-    return _profile(
-        np.einsum("ij,ij->j", residuals, residuals),
-        explained,
-        len(values),
-        basis.shape[1],
-        len(scores),
-        noise,
-    )
+    totals = np.einsum("ij,ij->j", residuals, residuals)
+    return _profile(totals, explained, len(values), basis.shape[1], len(scores), noise)
 
 
 def _profile(
@@ -101,9 +86,8 @@ def _profile(
     freedom = np.maximum(seen - n_fixed - n_changing, 0) + _PRIOR_OBSERVATIONS
     n_parameters = n_changing * max((total > 0).sum() / noise.sharing, 1.0)
     misfit = float(((seen + _PRIOR_OBSERVATIONS) * np.log(total + prior)).sum())
-    return Profile((freedom * np.log(ratios)).sum(axis=0), n_parameters, misfit).over(
-        noise.dispersion * noise.sharing
-    )
+    gains = (freedom * np.log(ratios)).sum(axis=0)
+    return Profile(gains, n_parameters, misfit).over(noise.dispersion * noise.sharing)
 
 
 def spread_profile(values: np.ndarray, split: int, moving_mean: bool) -> Profile:
@@ -156,7 +140,7 @@ def feature_profile(features: np.ndarray, split: int) -> Profile:
 
 
 def autoregression_profile(values: np.ndarray, split: int, order: int, with_spread: bool = False) -> Profile:
-    """A change in the coefficients of each column's autoregression, and perhaps in its innovations' variance."""
+    """A change in each column's autoregression: its coefficients, and perhaps its innovations' variance."""
     profiles = []
     for x in values.T[np.ptp(values, axis=0) > 0] if np.ptp(values, axis=0).any() else values.T[:1]:
         x = (x - x.mean()) / (x.std() or 1.0)
@@ -168,9 +152,8 @@ def autoregression_profile(values: np.ndarray, split: int, order: int, with_spre
         profiles.append(profile.over(unevenness(noise.whiten(residuals)[:, 0] ** 2, split)))
         if with_spread:
             profiles.append(spread_profile(residuals, split, False))
-    return Profile(
-        np.sum([each.gains for each in profiles], axis=0), sum(each.n_parameters for each in profiles)
-    )
+    gains = np.sum([each.gains for each in profiles], axis=0)
+    return Profile(gains, sum(each.n_parameters for each in profiles))
 
 
 def distribution_features(values: np.ndarray) -> np.ndarray:

@@ -24,6 +24,7 @@ class Resampler:
     signal: np.ndarray
     bounds: np.ndarray
     memory: Arma
+    shocks: np.ndarray
     block: int
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
@@ -35,8 +36,7 @@ class Resampler:
         rows = first + (rng.integers(length[opens])[opens.cumsum() - 1] + step) % length
         if self.memory == Arma():
             return self.values[rows] + (self.signal - self.signal[rows])
-        shocks = innovations(self.values - self.signal, (self.memory,))[rows]
-        return self.signal + self.memory.colour(shocks[:, 0])[:, None]
+        return self.signal + self.memory.colour(self.shocks[rows, 0])[:, None]
 
 
 def within_segments(
@@ -58,13 +58,15 @@ def within_segments(
     found : the memory that is already known of the noise, if any
     """
     n, bounds = len(values), segment_bounds(changepoints, len(values))
-    residuals = (values - signal) / (np.ptp(values) or 1.0)
-    clear = 2 / math.sqrt(n)
+    unit, clear = np.ptp(values) or 1.0, 2 / math.sqrt(n)
+    residuals = (values - signal) / unit
     memory = estimate_noise(residuals, len(bounds) - 1, found).memory[0] if additive else Arma()
-    memory = memory if memory.autocorrelation > clear else Arma()
+    if not (memory.ar2 or memory.ma or memory.ar1 > clear):
+        memory = Arma()
 
-    shocks = centred(innovations(residuals, (memory,)), bounds)
+    shocks = centred(innovations(residuals, (memory,), bounds), bounds)
     left = min(max(autocorrelation(each, 0) for each in (shocks, centred(np.abs(shocks), bounds))), 0.99)
     # The best block for an AR(1) process (Carlstein 1986).
     block = math.ceil((2 * left / (1 - left * left)) ** (2 / 3) * (1.5 * n) ** (1 / 3)) if left > clear else 1
-    return Resampler(values, signal, bounds, memory, max(block, _DEPENDENT_BLOCK if dependent else 1))
+    block = max(block, _DEPENDENT_BLOCK if dependent else 1)
+    return Resampler(values, signal, bounds, memory, shocks * unit, block)

@@ -1,5 +1,6 @@
 """What a fit takes its series to be."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
@@ -52,21 +53,24 @@ class Model:
     def described(self) -> dict[str, Any]:
         """A model that a method `found`, in plain values."""
         assert self.noise is not None
-        noise = [
-            [*each[:3], scale**2]
-            for each, scale in zip(self.noise.memory, self.noise.scales.tolist(), strict=True)
-        ]
-        return {"shape": self.shape, "periods": list(self.periods), "noise": noise}
+        memory = [list(each[:3]) for each in self.noise.memory]
+        scales = self.noise.scales.tolist()
+        return {"shape": self.shape, "periods": list(self.periods), "memory": memory, "scales": scales}
 
     @classmethod
-    def from_description(cls, described: dict[str, Any]) -> "Model":
-        """The inverse of `described`. Anything that is no such model raises."""
-        memory = tuple(Arma(*map(float, each)) for each in described["noise"])
-        if described["shape"] not in get_args(Shape) or not all(each.is_valid for each in memory):
+    def from_description(cls, described: dict[str, Any], n_columns: int) -> "Model":
+        """The inverse of `described`. Anything that is no such model of this many columns raises."""
+        shape, periods = described["shape"], tuple(map(float, described["periods"]))
+        memory = tuple(Arma(float(ar1), float(ar2), float(ma)) for ar1, ar2, ma in described["memory"])
+        scales = np.array(described["scales"], dtype=float)
+        if not (
+            shape in get_args(Shape)
+            and scales.shape == (len(memory),) == (n_columns,)
+            and all(each.is_valid for each in memory)
+            and all(0 <= each < math.inf for each in (*periods, *scales))
+        ):
             raise ValueError("its model is not a valid one")
-        return cls(
-            described["shape"], "gaussian", tuple(map(float, described["periods"])), Noise.of(memory), True
-        )
+        return cls(shape, "gaussian", periods, Noise(memory, scales), True)
 
     @property
     def sloped(self) -> bool:
@@ -79,21 +83,22 @@ class Model:
         changepoints: np.ndarray,
         design: np.ndarray | None = None,
     ) -> np.ndarray:
-        """The least-squares signal of (n, columns) values without their season, or their regression on a design."""
-        if design is not None:
-            return regression_signal(values, design, changepoints)
-        return fit_signal(values, times, changepoints, self.shape)
+        """The least-squares signal of values that have no season, or their regression on a `design`.
+
+        Here and in `whiten` and `simulate`, a series is (n,) or (n, columns), with no gaps.
+        """
+        table = _table(values)
+        if design is None:
+            return fit_signal(table, times, changepoints, self.shape).reshape(values.shape)
+        return regression_signal(table, design, changepoints).reshape(values.shape)
 
     def whiten(self, residuals: np.ndarray) -> np.ndarray:
-        """(n, columns) residuals as independent values of unit variance."""
-        if self.noise is None:
-            raise ValueError(
-                "this model has no one noise to whiten: its changes are in the distribution itself."
-            )
-        return self.noise.whiten(residuals)
+        """Residuals as uncorrelated values of unit variance. A constant or repeated column may drop out."""
+        white = self._one_noise("whiten").whiten(_table(residuals))
+        return white[:, 0] if residuals.ndim == 1 else white
 
     def simulate(self, signal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """A new (n, columns) series about this signal, with the model's season and fresh noise."""
+        """A new series about this signal, with the model's season and fresh noise."""
         match self.family:
             case "poisson":
                 return rng.poisson(signal).astype(float)
@@ -101,8 +106,16 @@ class Model:
                 return rng.exponential(signal)
             case "bernoulli":
                 return (rng.random(signal.shape) < signal).astype(float)
+        noise = self._one_noise("draw").draw(len(signal), rng)
+        return signal + (self.season + noise).reshape(signal.shape)
+
+    def _one_noise(self, verb: str) -> Noise:
         if self.noise is None:
-            raise ValueError(
-                "this model has no one noise to draw: its changes are in the distribution itself."
-            )
-        return signal + self.season + self.noise.draw(len(signal), rng)
+            raise ValueError(f"this model has no one noise to {verb}: its distribution is what changes.")
+        return self.noise
+
+
+def _table(values: np.ndarray) -> np.ndarray:
+    if not np.isfinite(values).all():
+        raise ValueError("a model takes finite values with no gaps. Leave out the rows that have NaN.")
+    return values.reshape(len(values), -1).astype(float, copy=False)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cptkit.models.arma import Arma, fit_arma
+from cptkit.models.arma import Arma
 
 MOST_PERSISTENT = 0.999
 """A random walk is treated as an AR(1) process with this coefficient."""
@@ -39,10 +39,8 @@ class Noise(NamedTuple):
     @classmethod
     def of(cls, columns: tuple[Arma, ...]) -> "Noise":
         """Independent columns, each with its own fit."""
-        return cls(
-            tuple(each._replace(variance=1.0) for each in columns),
-            np.sqrt([each.variance for each in columns]),
-        )
+        memory = tuple(each._replace(variance=1.0) for each in columns)
+        return cls(memory, np.sqrt([each.variance for each in columns]))
 
     @property
     def rho(self) -> float:
@@ -54,9 +52,9 @@ class Noise(NamedTuple):
         scaled = values / np.where(self.scales > 0, self.scales, np.inf)
         return scaled if self.rotation is None else scaled @ self.rotation
 
-    def whiten(self, values: np.ndarray) -> np.ndarray:
-        """Those innovations."""
-        return self.standardised(innovations(values, self.memory))
+    def whiten(self, values: np.ndarray, bounds: np.ndarray | None = None) -> np.ndarray:
+        """Those innovations. `bounds` is as for `innovations`."""
+        return self.standardised(innovations(values, self.memory, bounds))
 
     def draw(self, n: int, rng: np.random.Generator) -> np.ndarray:
         """(n, columns) of fresh noise."""
@@ -66,10 +64,17 @@ class Noise(NamedTuple):
         else:
             shocks = rng.standard_t(self.tails, shape) * math.sqrt(1 - 2 / self.tails)
         shocks = shocks if self.rotation is None else shocks @ np.linalg.pinv(self.rotation)
-        return (
-            np.column_stack([each.colour(x) for each, x in zip(self.memory, shocks.T, strict=True)])
-            * self.scales
-        )
+        columns = [each.colour(x) for each, x in zip(self.memory, shocks.T, strict=True)]
+        return np.column_stack(columns) * self.scales
+
+    def with_tails(self, residuals: np.ndarray, bounds: np.ndarray) -> "Noise":
+        """Noise that was estimated from clipped residuals, with the size and tails of these whole ones."""
+        shocks = innovations(residuals, self.memory, bounds) / self.scales
+        # A t distribution with 4 degrees of freedom seldom passes this. What does is an outlier, and no tail.
+        limit = 3 * len(shocks) ** 0.25
+        shocks = shocks.clip(-limit, limit)
+        sizes = np.sqrt(np.maximum(np.mean(shocks**2, axis=0), 1.0))
+        return self._replace(scales=self.scales * sizes, tails=tail_freedom(shocks))
 
     def in_units(self, units: np.ndarray, varying: np.ndarray) -> "Noise":
         """The noise of the `varying` columns, times their units, beside constant columns that have none."""
@@ -83,58 +88,66 @@ class Noise(NamedTuple):
 
 
 def estimate_noise(
-    residuals: np.ndarray, n_parameters: int, found: tuple[Arma, ...] = (), missing: np.ndarray | None = None
+    residuals: np.ndarray,
+    n_parameters: int,
+    found: tuple[Arma, ...] = (),
+    bounds: np.ndarray | None = None,
+    missing: np.ndarray | None = None,
 ) -> Noise:
     """The noise behind (n, columns) residuals, each column of which has had `n_parameters` fitted.
 
-    Its memory is AR(1), unless the method `found` more in some column. With `missing` cells, each column has its own.
+    Parameters
+    ----------
+    found : each column's memory, if it is known. It is kept where it says more than one AR(1) for them all
+    bounds : those of the segments that were fitted
+    missing : the cells that only stand in for a gap
     """
     if missing is not None:
-        each = [
-            estimate_noise(x[~gaps, None], n_parameters, found[j : j + 1])
-            for j, (x, gaps) in enumerate(zip(residuals.T, missing.T, strict=True))
-        ]
-        noise = Noise(tuple(own.memory[0] for own in each), np.concatenate([own.scales for own in each]))
-        return noise._replace(sharing=_common_factor(noise.whiten(residuals) * ~missing))
+        return _noise_with_gaps(residuals, n_parameters, found, bounds, missing)
     n, n_columns = residuals.shape
-    memory = (Arma(autocorrelation(residuals, n_parameters)),) * n_columns
-    if any(
-        each.ar2 or each.ma or each.ar1 > memory[0].ar1 + 3 * (n_columns > 1) / math.sqrt(n) for each in found
-    ):
-        memory = found
-    shocks = innovations(residuals, memory)
+    rho = autocorrelation(residuals, n_parameters)
+    slack = 3 / math.sqrt(n) if n_columns > 1 else 0.0  # by chance, some columns are above their mean
+    own = any(each.ar2 or each.ma or each.ar1 > rho + slack for each in found)
+    memory = found if own else (Arma(rho),) * n_columns
+    shocks = innovations(residuals, memory, bounds)
     scales = np.sqrt(np.einsum("ij,ij->j", shocks, shocks) / max(n - n_parameters, 1))
     scales = np.maximum(scales, _LEAST_DEVIATION)
     shocks = shocks / scales
-    dispersion, rotation, sharing = _slow_dispersion(shocks), None, 1.0
-    if n_columns > 1 and (memory is found or n_columns > min((n - n_parameters) / 4, _MOST_WHITENED_COLUMNS)):
-        sharing = _common_factor(shocks)
-    elif n_columns > 1:
-        correlation = shocks.T @ shocks / (n - n_parameters)
-        np.fill_diagonal(correlation, 1.0)
-        variances, directions = np.linalg.eigh(correlation)
-        kept = variances > 1e-9  # a repeated column is no new evidence
-        rotation = directions[:, kept] / np.sqrt(variances[kept])
-        dispersion *= n / (n - n_columns)
-    return Noise(memory, scales, rotation, dispersion, sharing)
+    dispersion = _slow_dispersion(shocks)
+    if n_columns == 1:
+        return Noise(memory, scales, dispersion=dispersion)
+    if own or n_columns > min((n - n_parameters) / 4, _MOST_WHITENED_COLUMNS):
+        return Noise(memory, scales, dispersion=dispersion, sharing=_common_factor(shocks))
+    return Noise(memory, scales, _rotation(shocks, n_parameters), dispersion * n / (n - n_columns))
 
 
-def hidden_drift(
-    values: np.ndarray, residuals: np.ndarray, bounds: np.ndarray, penalty: float
-) -> Arma | None:
-    """The noise of one column, if a level that drifts beneath it explains the values better than changes do.
+def _noise_with_gaps(
+    residuals: np.ndarray,
+    n_parameters: int,
+    found: tuple[Arma, ...],
+    bounds: np.ndarray | None,
+    missing: np.ndarray,
+) -> Noise:
+    """Each column's own noise, from the cells that it has."""
+    columns = []
+    for column, gaps in enumerate(missing.T):
+        rows = np.flatnonzero(~gaps)
+        own = None if bounds is None else np.unique(rows.searchsorted(bounds))
+        columns.append(estimate_noise(residuals[rows, column, None], n_parameters, found[column:][:1], own))
+    noise = Noise(tuple(each.memory[0] for each in columns), np.array([each.scales[0] for each in columns]))
+    return noise._replace(sharing=_common_factor(noise.whiten(residuals, bounds) * ~missing))
 
-    `values` and `residuals` are what is left without the changes and with them, and `penalty` is their due.
+
+def innovations(values: np.ndarray, memory: tuple[Arma, ...], bounds: np.ndarray | None = None) -> np.ndarray:
+    """What each row of (n, columns) values adds to the rows before it. One memory serves for all the columns.
+
+    Where noise wanders, two segments' means say little of the jump between them, so the residuals jump too.
+    Given their `bounds`, each segment then starts afresh.
     """
-    unit = max(float(residuals.std()), _LEAST_DEVIATION)
-    drift, without = fit_arma(values / unit, bounds[[0, -1]])
-    explains = drift.ma > 0 and without < fit_arma(residuals / unit, bounds)[1] + penalty
-    return drift._replace(variance=1.0) if explains else None
-
-
-def innovations(values: np.ndarray, memory: tuple[Arma, ...]) -> np.ndarray:
-    """What each row of (n, columns) values adds to the rows before it. One memory serves for all the columns."""
-    if len(set(memory)) == 1:
+    distinct = set(memory)
+    if bounds is not None and any(each.wanders for each in distinct):
+        return np.concatenate([innovations(part, memory) for part in np.split(values, bounds[1:-1])])
+    if len(distinct) == 1:
         return memory[0].whiten(values.T).T
     return np.column_stack([each.whiten(x[None])[0] for each, x in zip(memory, values.T, strict=True)])
 
@@ -161,7 +174,7 @@ def long_run_variance(scores: np.ndarray, n_parameters: int) -> float:
 
 
 def tail_freedom(residuals: np.ndarray) -> float:
-    """The degrees of freedom of a t with the columns' largest kurtosis; infinite unless that is clearly high."""
+    """The degrees of freedom of a t with the columns' largest kurtosis, or infinity if that is not high."""
     squares = residuals * residuals
     variances = np.maximum(squares.mean(axis=0), _LEAST_DEVIATION**2)
     excess = float((np.einsum("ij,ij->j", squares, squares) / (len(squares) * variances**2)).max()) - 3
@@ -176,6 +189,15 @@ def unevenness(squares: np.ndarray, split: int) -> float:
     low, high = sorted(float(side.mean()) for side in sides)
     error = math.sqrt(sum(2 / len(side) for side in sides))
     return high / float(squares.mean()) if high > max(low * math.exp(3 * error), 1e-6) else 1.0
+
+
+def _rotation(shocks: np.ndarray, n_parameters: int) -> np.ndarray:
+    """What makes columns of unit variance uncorrelated."""
+    correlation = shocks.T @ shocks / (len(shocks) - n_parameters)
+    np.fill_diagonal(correlation, 1.0)
+    variances, directions = np.linalg.eigh(correlation)
+    kept = variances > 1e-9  # a repeated column is no new evidence
+    return directions[:, kept] / np.sqrt(variances[kept])
 
 
 def _slow_dispersion(shocks: np.ndarray) -> float:

@@ -17,7 +17,7 @@ from cptkit.reporting.wording import Wording
 from cptkit.result.intervals import interval_table
 from cptkit.result.segmentation import Segmentation
 from cptkit.studies.failures import describe
-from cptkit.studies.uncertainty.stability import stability
+from cptkit.studies.uncertainty.stability import Stability, stability
 
 MARGIN = 5
 MAX_VALUES_COMPARED = 1_000_000
@@ -27,6 +27,8 @@ _MAX_ROWS_IF_QUADRATIC = 2_000
 _REPLICATES = {100: 10_000, 20: MAX_VALUES_RESAMPLED}
 _SLOW_REPLICATES = {100: 300, 20: 1_000}
 _N_OTHERS = 3
+# The shares by chance above which a change is doubtful, and borderline.
+_DOUBTFUL, _BORDERLINE = 0.2, 0.05
 
 
 class Study:
@@ -64,6 +66,28 @@ class Study:
         """Which changes the tables list: all of them, or else the clearest."""
         return np.sort(np.argsort(-self.words.strengths.max(axis=1), kind="stable")[:MAX_ROWS])
 
+    @functools.cached_property
+    def stability(self) -> Stability:
+        """It raises `NotApplicableError` where the check is left out."""
+        fit = self.fit
+        if len(fit.changepoints) == 0:
+            raise NotApplicableError("There is no change to check.")
+        if fit.series.values.shape[1] > 1:
+            raise NotApplicableError("This check takes one column. Report on each column to have it.")
+        if self.n_boot == 0:
+            raise NotApplicableError("Left out, as asked.")
+        return stability(
+            fit, n_boot=self.n_boot or _affordable_replicates(fit), margin=MARGIN, progress=False
+        )
+
+    @property
+    def doubted(self) -> np.ndarray:
+        """For each change, whether the stability check finds that it could be noise."""
+        try:
+            return self.stability.null_rate > _BORDERLINE
+        except Exception:  # its own section says why there is no check
+            return np.zeros(len(self.fit.changepoints), bool)
+
 
 def agreement_section(study: Study) -> Section:
     fit, changepoints = study.fit, study.fit.changepoints
@@ -90,14 +114,17 @@ def agreement_section(study: Study) -> Section:
         study.compared.append(other.method)
         found = other.changepoints
         confirmed, matched = _match(lower, upper, changepoints, found)
-        votes.append(confirmed)
         row = {"Method": label, "Changes found": f"{len(found):,}"}
-        if len(changepoints):
-            row["Agrees with"] = f"{confirmed.sum():,} of {len(changepoints):,}"
-            row["Misses"] = _places(study, changepoints[~confirmed])
+        if _agrees_by_chance(upper - lower + 1, np.count_nonzero(~matched), fit.n):
+            row |= {"Agrees with": "too many to tell", "Misses": "too many to tell"}
+        else:
+            votes.append(confirmed)
+            if len(changepoints):
+                row["Agrees with"] = f"{confirmed.sum():,} of {len(changepoints):,}"
+                row["Misses"] = _places(study, changepoints[~confirmed])
         section.rows.append(row | {"Also finds": _places(study, found[~matched])})
-    if votes:
-        section.lead = _verdict(np.array(votes), sum(row["Changes found"] != "0" for row in section.rows))
+    if section.rows:
+        section.lead = _agreement(study, votes, section.rows)
         section.remarks.append(
             f"A method agrees if it puts a change within {MARGIN} observations, or inside the interval. "
             "Methods that suppose independent noise find too many changes where the noise wanders."
@@ -108,18 +135,10 @@ def agreement_section(study: Study) -> Section:
 
 
 def stability_section(study: Study) -> Section:
-    fit = study.fit
-    if len(fit.changepoints) == 0:
-        raise NotApplicableError("There is no change to check.")
-    if fit.series.values.shape[1] > 1:
-        raise NotApplicableError("This check takes one column. Report on each column to have it.")
-    if study.n_boot == 0:
-        raise NotApplicableError("Left out, as asked.")
-    n_boot = study.n_boot or _affordable_replicates(fit)
-    result = stability(fit, n_boot=n_boot, margin=MARGIN, progress=False)
+    result = study.stability
     table = result.tidy()
     section = Section(
-        lead=f"The noise was resampled {n_boot} times, and the method run again on each new series.",
+        lead=f"The noise was resampled {result.n_boot} times, and the method run again on each new series.",
         remarks=[
             f"Found again is how often a change came back within {MARGIN} observations. Found by chance is "
             "how often one as strong was found after the change was taken out of the signal. A real change "
@@ -186,15 +205,39 @@ def _match(
     return confirmed, matched
 
 
-def _verdict(votes: np.ndarray, n_finding: int) -> str:
+def _agrees_by_chance(reaches: np.ndarray, n_extra: int, n: int) -> bool:
+    """Whether a method finds so many other changes that one would often fall within reach of ours anyway."""
+    return 0 < len(reaches) < n_extra and n_extra * reaches.mean() / n > 2 * _BORDERLINE
+
+
+def _agreement(study: Study, votes: list[np.ndarray], rows: list[dict[str, str]]) -> str:
+    """What the other methods add to the verdict. Agreement never speaks for a change that could be noise."""
+    if not len(study.fit.changepoints):
+        n_finding = sum(row["Changes found"] != "0" for row in rows)
+        return f"Of {counted(len(rows), 'other method')}, {n_finding or 'none'} found a change."
+    sentences = []
+    if (n_idle := len(rows) - len(votes)) > 0:
+        idle = counted(n_idle, "other method")
+        sentences.append(f"{idle} found so many changes that some would fall near these by chance.")
+    if votes:
+        sentences += _tally(np.array(votes), study.doubted)
+    return " ".join(sentences)
+
+
+def _tally(votes: np.ndarray, doubted: np.ndarray) -> list[str]:
     n_methods, n_changes = votes.shape
-    others = counted(n_methods, "other method")
-    if n_changes == 0:
-        return f"Of {others}, {n_finding or 'none'} found a change."
-    if n_changes == 1:
+    others, sentences = counted(n_methods, "other method"), []
+    if doubted.any():
+        which = "This change" if n_changes == 1 else f"{doubted.sum():,} of the {n_changes:,} changes"
+        sentences.append(f"{which} could be noise (see Stability), which would mislead other methods too.")
+    if n_changes == 1 and not doubted.any():
         agreeing = "all" if votes.all() and n_methods > 1 else votes.sum() or "none"
-        return f"Of {others}, {agreeing} found this change too."
-    return f"{votes.all(axis=0).sum():,} of the {n_changes:,} changes were found by each of {others}."
+        sentences.append(f"Of {others}, {agreeing} found this change too.")
+    elif not doubted.all():
+        rest = f"other {np.count_nonzero(~doubted):,}" if doubted.any() else f"{n_changes:,} changes"
+        n_agreed = np.count_nonzero(votes.all(axis=0) & ~doubted)
+        sentences.append(f"{n_agreed:,} of the {rest} were found by each of {others}.")
+    return sentences
 
 
 def _places(study: Study, positions: np.ndarray) -> str:
@@ -218,9 +261,9 @@ def _affordable_replicates(fit: Segmentation) -> int:
 def _reading(found: float, chance: float) -> str:
     if np.isnan(found) or np.isnan(chance):
         return "Could not be checked"
-    if chance > 0.2:
+    if chance > _DOUBTFUL:
         return "Doubtful: noise like this often looks like a change"
-    if chance > 0.05:
+    if chance > _BORDERLINE:
         return "Borderline: it could be noise"
     return "Firm" if found >= 0.8 else "Unlikely to be noise, but its exact place is uncertain"
 

@@ -38,29 +38,25 @@ def draw_fit(fit: Fit, kind: str | None, show_ci: bool, show_fit: bool) -> "ggpl
 
     (columns, caption), n_columns = _shown_columns(fit), fit.series.values.shape[1]
     names = fit.series.sample.names if n_columns > 1 else fit.series.sample.columns or ("value",)
-    panels = {names[column]: fit.series.values[:, column] for column in columns}
+    shown = [names[column] for column in columns]
+    panels = dict(zip(shown, fit.series.values.T[columns], strict=True))
     if kind == "spectrum":
-        return _spectra(fit, columns, list(panels))
+        return _spectra(fit, columns, shown)
 
     def by_name(signal: np.ndarray) -> dict[str, np.ndarray]:
-        return {
-            names[column]: each
-            for column, each in zip(columns, fit.series.spread_signal(signal).T[columns], strict=True)
-        }
+        return dict(zip(shown, fit.series.spread_signal(signal).T[columns], strict=True))
 
     fitted = by_name(fit.signal - fit.season) if checks.flag("show_fit", show_fit) else None
     seasonal = by_name(fit.signal) if fitted and kind != "patterns" and np.ndim(fit.season) else None
     if kind == "patterns" and fitted:
-        fitted = _patterns(fit, columns, list(panels))
+        fitted = _patterns(fit, columns, shown)
         panels = dict(itertools.chain(*zip(panels.items(), fitted.items(), strict=True)))
     profile = f"{kind} of a change"
     if kind in profiles:
         panels[profile] = details[kind] if details[kind].ndim == 1 else np.fmax.reduce(details[kind], axis=1)
-    intervals = (
-        interval_table(fit)[["ci_lower", "ci_upper"]].to_numpy(np.int64)
-        if checks.flag("show_ci", show_ci)
-        else None
-    )
+    intervals = None
+    if checks.flag("show_ci", show_ci):
+        intervals = interval_table(fit)[["ci_lower", "ci_upper"]].to_numpy(np.int64)
     plot = series_plot(
         fit.index,
         panels,
@@ -102,14 +98,10 @@ def _patterns(fit: Fit, columns: np.ndarray, names: list[str]) -> dict[str, np.n
     from cptkit.plots.patterns import magnified_patterns
 
     sample = fit.series.sample
-    patterns, times = magnified_patterns(
-        sample.values[:, columns], segment_bounds(fit.finding.changepoints, sample.n)
-    )
-    title = f"typical pattern of each segment, {times:,} times as wide"
-    return {
-        f"{name}: {title}": each
-        for name, each in zip(names, fit.series.spread_signal(patterns).T, strict=True)
-    }
+    bounds = segment_bounds(fit.finding.changepoints, sample.n)
+    patterns, times = magnified_patterns(sample.values[:, columns], bounds)
+    titles = [f"{name}: typical pattern of each segment, {times:,} times as wide" for name in names]
+    return dict(zip(titles, fit.series.spread_signal(patterns).T, strict=True))
 
 
 def _spectra(fit: Fit, columns: np.ndarray, names: list[str]) -> "ggplot":

@@ -91,11 +91,8 @@ class Fit:
     @property
     def settings(self) -> dict[str, Any]:
         """The settings as resolved, such as the penalty's value and the noise level."""
-        settings, readings = (
-            {"change_in": self.change_in, **self.finding.settings},
-            self.series.sample.readings,
-        )
-        if readings is not None:
+        settings = {"change_in": self.change_in, **self.finding.settings}
+        if (readings := self.series.sample.readings) is not None:
             settings["readings"] = readings.kinds if len(readings.kinds) > 1 else readings.kinds[0]
         return settings
 
@@ -118,12 +115,12 @@ class Fit:
 
     @functools.cached_property
     def evidence(self) -> Evidence:
-        """The noise about the changes that stand above it. Intervals, resampling and `model` all read this."""
+        """The noise about the changes that stand above it, which intervals, resampling and `model` read."""
         return weigh_changes(fitted_model(self.series.sample, self.finding, self.change_in, self.assumed))
 
     @property
     def model(self) -> Model:
-        """The signal's shape, the family, and the seasons and noise as the data shows them, whatever was assumed."""
+        """The signal's shape and the family, with the seasons and the noise that the data shows."""
         return whole_model(self.series.sample, self.evidence)
 
     @functools.cached_property
@@ -143,9 +140,8 @@ class Fit:
         if sample.values.shape[1] == 1:
             return None
         sample = sample.with_values(sample.values - self.season)
-        return tuple(
-            moved_columns(sample, finding.changepoints, self.change_in, finding.per_change.get("kind"))
-        )
+        kinds = finding.per_change.get("kind")
+        return tuple(moved_columns(sample, finding.changepoints, self.change_in, kinds))
 
     @property
     def extent(self) -> str:

@@ -70,6 +70,5 @@ def _own_intervals(fit: Fit, level: float) -> np.ndarray | None:
     intervals = finding.intervals
     if intervals is None or len(intervals) != len(changepoints):
         return None
-    return (
-        intervals if ((intervals[:, 0] <= changepoints) & (changepoints <= intervals[:, 1])).all() else None
-    )
+    lower, upper = intervals.T
+    return intervals if ((lower <= changepoints) & (changepoints <= upper)).all() else None

@@ -12,7 +12,7 @@ from cptkit.models.arma import Arma
 from cptkit.models.kinds import kind_of
 from cptkit.models.model import Model
 from cptkit.models.noise import MOST_PERSISTENT, Noise
-from cptkit.result.encoding import decode, decode_index, encode
+from cptkit.result.encoding import decode, decode_index
 from cptkit.result.fit import Refitter, Request
 from cptkit.result.segmentation import Segmentation
 from cptkit.result.writing import MAPPINGS
@@ -42,21 +42,16 @@ def restore(document: dict[str, Any], refitter: Callable[[Request], Refitter]) -
     _expect(document["n"] == series.n and len(sample.names) == sample.values.shape[1], "size")
     _expect(all(type(location) is int for location in locations), "changepoints")
     _expect(locations == sorted(set(locations)) and np.isin(locations, observed[1:]).all(), "changepoints")
+    model = document["model"]
     finding = Finding(
         np.searchsorted(observed, locations).astype(np.int64),
         change_in=document["change_in"],
         fitted=decode(document["fitted"]),
         intervals=decode(document["intervals"]),
         episodes=_episode_rows(document["episodes"], np.append(observed, series.n)),
-        model=None if document["model"] is None else Model.from_description(decode(document["model"])),
+        model=None if model is None else Model.from_description(model, len(sample.names)),
         per_change=dict(decode(document["per_change"])),
         **{name: dict(decode(document[name])) for name in MAPPINGS},
-    )
-    _expect(
-        finding.model is None
-        or finding.model.noise is None
-        or len(finding.model.noise.memory) == len(sample.names),
-        "model",
     )
     count, names = len(locations), set(sample.names)
     if (moved := document["moved_columns"]) is not None:
@@ -98,25 +93,21 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _model_of_version_1(document: dict[str, Any]) -> Any:
-    """Only auto chose a model. Its settings had the noise's deviation and its AR(1) coefficient."""
-    settings, per_change = decode(document["settings"]), decode(document["per_change"])
-    if "autocorrelation" not in settings:
+def _model_of_version_1(document: dict[str, Any]) -> dict[str, Any] | None:
+    """Only auto chose a model. Its settings had the noise's AR(1) coefficient and its deviation.
+
+    For a random walk, that was the deviation of a step.
+    """
+    if document["method"] != "auto":
         return None
-    columns = len(document["values"])
-    sigmas, rhos = (
-        np.broadcast_to(settings[name], columns).tolist() for name in ("sigma", "autocorrelation")
-    )
-    noise = Noise.of(
-        tuple(
-            Arma(min(rho, MOST_PERSISTENT), variance=sigma**2 * (1 - rho**2 or 1))
-            for sigma, rho in zip(sigmas, rhos, strict=True)
-        )
-    )
-    sloped = any(kind_of(each).sloped for each in per_change["kind"].tolist())
-    return encode(
-        Model.found(document["change_in"], sloped, decode(document["details"]["periods"]), noise).described()
-    )
+    settings, n_columns = decode(document["settings"]), len(document["values"])
+    sigmas, rhos = (np.broadcast_to(settings[name], n_columns) for name in ("sigma", "autocorrelation"))
+    memory = tuple(Arma(rho) for rho in np.minimum(rhos, MOST_PERSISTENT).tolist())
+    noise = Noise(memory, sigmas * np.sqrt(np.where(rhos < 1, 1 - rhos**2, 1.0)))
+    sloped = any(kind_of(each).sloped for each in decode(document["per_change"]).get("kind", ()))
+    return Model.found(
+        document["change_in"], sloped, decode(document["details"]["periods"]), noise
+    ).described()
 
 
 def _readings(whole: Sample, saved: dict[str, Any]) -> Sample:
@@ -124,10 +115,8 @@ def _readings(whole: Sample, saved: dict[str, Any]) -> Sample:
     values = np.ascontiguousarray(np.array(saved["values"], dtype=float).T)
     readings, gaps = Readings(tuple(map(str, saved["kinds"])), int(saved["end"])), np.isnan(values)
     _expect(np.isin(positions, observed).all() and (np.diff(positions) > 0).all(), "readings")
-    _expect(
-        values.shape == (len(positions), len(readings.kinds)) == (len(positions), len(whole.names)),
-        "readings",
-    )
+    _expect(len(readings.kinds) == len(whole.names), "readings")
+    _expect(values.shape == (len(positions), len(whole.names)), "readings")
     _expect(not (gaps.all(axis=0).any() or gaps.all(axis=1).any() or np.isinf(values).any()), "readings")
     rows = whole.take(np.searchsorted(observed, positions))
     return replace(rows, values=values, missing=None, readings=readings).without(gaps)
@@ -138,9 +127,8 @@ def _episode_rows(spans: list[list[int]], positions: np.ndarray) -> np.ndarray |
     if spans == []:
         return None
     edges = np.array(spans)
-    _expect(
-        edges.dtype.kind == "i" and edges.shape[1:] == (2,) and np.isin(edges, positions).all(), "episodes"
-    )
+    _expect(edges.dtype.kind == "i" and edges.shape[1:] == (2,), "episodes")
+    _expect(np.isin(edges, positions).all(), "episodes")
     _expect((edges[:, 0] < edges[:, 1]).all() and (edges[:-1, 1] <= edges[1:, 0]).all(), "episodes")
     return np.searchsorted(positions, edges)
 

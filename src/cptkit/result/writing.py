@@ -21,6 +21,7 @@ MAPPINGS = ("settings", "details", "per_segment", "per_episode", "per_observatio
 def fit_to_json(fit: Fit) -> str:
     series, finding, sample = fit.series, fit.finding, fit.series.sample
     whole = as_series(fit)
+    covariates = whole.sample.covariates
     per_change = {name: each for name, each in finding.per_change.items() if name != "columns"}
     document = {
         "format": FORMAT,
@@ -38,14 +39,12 @@ def fit_to_json(fit: Fit) -> str:
         "request": encode(fit.request._asdict()),
         **{name: encode(getattr(finding, name)) for name in (*MAPPINGS, "intervals", "fitted")},
         "per_change": encode(per_change),
-        "model": None if finding.model is None else encode(finding.model.described()),
+        "model": None if finding.model is None else finding.model.described(),
         "columns": sample.columns,
         "covariate_names": sample.covariate_names,
         "index": encode_index(series.labels),
         "values": _columns(series.values),
-        "covariates": None
-        if whole.sample.covariates is None
-        else _columns(whole.spread(whole.sample.covariates)),
+        "covariates": None if covariates is None else _columns(whole.spread(covariates)),
         "complete_rows": whole.sample.missing is not None and sample.missing is None,
         "readings": _readings(sample),
     }

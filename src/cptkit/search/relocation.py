@@ -6,9 +6,10 @@ import numpy as np
 
 from cptkit.models.cost_model import CostModel
 from cptkit.models.costs import segment_costs
+from cptkit.models.signal import segment_bounds
 
 BestPlaces = Callable[[np.ndarray, np.ndarray], np.ndarray | Sequence[int]]
-"""From some changes' numbers and their windows, each (start, first place, last place, end), to their places."""
+"""From some changes' numbers and their windows, each (start, first place, last place, end), to places."""
 
 
 def relocate(
@@ -28,14 +29,25 @@ def relocate(
     return bounds
 
 
+def relocate_freely(
+    changepoints: np.ndarray, n: int, best_splits: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Each change at the best split between its neighbours, by a search that takes starts and ends."""
+
+    def best(_: np.ndarray, windows: np.ndarray) -> np.ndarray:
+        return best_splits(windows[:, 0].copy(), windows[:, 3].copy())
+
+    lowest, highest = np.zeros_like(changepoints), np.full_like(changepoints, n)
+    return relocate(segment_bounds(changepoints, n), lowest, highest, 1, best)[1:-1]
+
+
 def least_cost(models: Sequence[CostModel]) -> BestPlaces:
     """The places where these models' costs add up to least."""
 
     def place(start: int, first: int, last: int, end: int) -> int:
         places = np.arange(first, last + 1)
         sides = (np.full_like(places, start), places), (places, np.full_like(places, end))
-        return int(
-            places[np.argmin(sum(segment_costs(model.cost, *side) for model in models for side in sides))]
-        )
+        costs = sum(segment_costs(model.cost, *side) for model in models for side in sides)
+        return int(places[np.argmin(costs)])
 
     return lambda _, windows: [place(*window) for window in windows.tolist()]

@@ -22,6 +22,7 @@ from cptkit.models.scaling import Sigma, centre_of, is_mostly_tied, unit_times
 from cptkit.models.signal import segment_bounds
 from cptkit.search.candidates import elimination_order, path_misfits
 from cptkit.search.contrasts import Bend, scan_intervals
+from cptkit.search.relocation import relocate_freely
 
 _MOST_ROUNDS = 10
 _LEAST_THRESHOLD = 1e-4
@@ -110,8 +111,8 @@ class Selection:
             return self._eliminate(candidates)
         kept = np.unique(candidates)
         for _ in range(_MOST_ROUNDS):
-            kept, before = self._eliminate(self._complete(self._relocate(kept))), kept
-            kept = self._fuse(kept)
+            before, placed = kept, relocate_freely(kept, self.model.n, self._best_splits)
+            kept = self._fuse(self._eliminate(self._complete(placed)))
             if np.array_equal(kept, before):
                 break
         return kept
@@ -146,7 +147,7 @@ class Selection:
         if self.penalty is None or len(changepoints) < 2:
             return changepoints
         bounds = segment_bounds(changepoints, model.n)
-        singles = scan_intervals(model.cost, bounds[:-3], bounds[3:], model.min_size)[0]
+        singles = self._best_splits(bounds[:-3], bounds[3:])
         places = np.union1d(bounds, singles)
         own, single = np.searchsorted(places, changepoints), np.searchsorted(places, singles)
         try_and_undo = np.column_stack((-own[:-1], -own[1:], single, -single, own[:-1], own[1:]))
@@ -159,13 +160,8 @@ class Selection:
         fused[pairs] = singles[pairs]
         return self.better(changepoints, np.delete(fused, pairs + 1))
 
-    def _relocate(self, changepoints: np.ndarray) -> np.ndarray:
-        model = self.model
-        bounds = segment_bounds(changepoints, model.n)
-        for first in (1, 2):  # every other change at once, so that their neighbours stand still
-            starts, ends = bounds[first - 1 : -2 : 2].copy(), bounds[first + 1 :: 2].copy()
-            bounds[first:-1:2] = scan_intervals(model.cost, starts, ends, model.min_size)[0]
-        return bounds[1:-1]
+    def _best_splits(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        return scan_intervals(self.model.cost, starts, ends, self.model.min_size)[0]
 
 
 def choose_selection(

@@ -19,6 +19,7 @@ from cptkit.models.column_noise import column_noises
 from cptkit.models.scaling import Sigma, as_setting, noise_scales
 from cptkit.models.signal import segment_bounds
 from cptkit.search.intervals import seeded_intervals
+from cptkit.search.relocation import relocate_freely
 
 Scan = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray, np.ndarray]]
 
@@ -49,7 +50,9 @@ def esac(data: Sample, *, alpha: float = 0.05, min_size: int = 1, sigma: Sigma |
     levels = sparsity_levels(data.n, z.shape[1], alpha, estimated)
     counts = None if observed is None else _prefix_sums(observed)
     search = functools.partial(scan, _prefix_sums(z), counts, levels, min_size=min_size)
-    found = _relocate(search, _narrowest_over_threshold(search, data.n, min_size), data.n)
+    found = _narrowest_over_threshold(search, data.n, min_size)
+    # The narrowest interval has few rows by which to place a change.
+    found = relocate_freely(found, data.n, lambda starts, ends: search(starts, ends)[0])
     bounds = segment_bounds(found, data.n)
     details = {"scores": search(bounds[:-2], bounds[2:])[2]}
     return Finding(found, {"alpha": alpha, "min_size": min_size, "sigma": as_setting(scales)}, details)
@@ -101,9 +104,8 @@ def sparsity_levels(n: int, p: int, alpha: float, estimated: bool) -> np.ndarray
     levels = np.array([(cut, nu, penalty, _chernoff(p, cut, nu, rarity)) for cut, nu, penalty in rows])
     if estimated:
         levels *= _inflation(n, rarity + math.log(p))
-        levels[0, 1] = (
-            1 + 5 / n + 100 / n**2
-        )  # by simulation, just above the mean of a square over its estimate
+        # By simulation, this is just above the mean of a square over its estimate.
+        levels[0, 1] = 1 + 5 / n + 100 / n**2
     return levels
 
 
@@ -140,11 +142,3 @@ def _narrowest_over_threshold(search: Scan, n: int, min_size: int) -> np.ndarray
         if found[following] >= start + length:
             found.insert(following, split)
     return np.array(found[:-1], dtype=np.int64)
-
-
-def _relocate(search: Scan, found: np.ndarray, n: int) -> np.ndarray:
-    """Place each change again between its neighbours: the narrowest interval has few rows to place it by."""
-    bounds = segment_bounds(found, n)
-    for first in (1, 2):  # every other change at once, so that their neighbours stand still
-        bounds[first:-1:2] = search(bounds[first - 1 : -2 : 2].copy(), bounds[first + 1 :: 2].copy())[0]
-    return bounds[1:-1]

@@ -23,6 +23,7 @@ from cptkit.models.points import scaled_points, z_scores
 from cptkit.models.signal import segment_bounds
 from cptkit.search.gram import search_by_count, trace
 from cptkit.search.peaks import window_peaks
+from cptkit.search.relocation import relocate
 
 MAX_OBSERVATIONS = 500_000
 MAX_WINDOW_CELLS = 1_000_000_000
@@ -105,7 +106,7 @@ def npmojo(
     widths, scanned_lags = np.array(scans).T
     found, rows = _merge(statistics, thresholds, widths, max_changes)
     if len(bandwidths) > 1:
-        found = _relocate(found, points, widths[rows], scanned_lags[rows], parameters[rows])
+        found = _sharpened(found, points, widths[rows], scanned_lags[rows], parameters[rows])
     details: dict[str, Any] = {"lag": scanned_lags[rows], "bandwidth": widths[rows]}
     details |= {"kernel_parameters": parameters, "thresholds": thresholds}
     if len(scans) > 1:
@@ -177,7 +178,7 @@ def _merge(
     return found, owners[found]
 
 
-def _relocate(
+def _sharpened(
     found: np.ndarray, points: np.ndarray, widths: np.ndarray, lags: np.ndarray, parameters: np.ndarray
 ) -> np.ndarray:
     """Move each change to the best split, by a Gaussian kernel, of a stretch that holds no other.
@@ -185,12 +186,19 @@ def _relocate(
     A wide window's peak is blunt, since points enter and leave at its far ends as it moves. A fixed stretch
     has no such noise.
     """
-    bounds = segment_bounds(found, points.shape[1])
-    for i, (width, lag, parameter) in enumerate(zip(widths, lags, parameters, strict=True), 1):
-        half = min(max(width, _LEAST_STRETCH), *np.diff(bounds[i - 1 : i + 2]))
-        reach, first = min(int(_ETA * width), half // 2), bounds[i] - half
-        if half - reach > lag:
-            stretch = np.ascontiguousarray(_joint(points[:, first : first + 2 * half], lag))
-            last = search_by_count(stretch, math.sqrt(2 * parameter), 1, half - reach - lag // 2)[1]
-            bounds[i] = first + trace(last, 1)[0] + lag // 2
-    return bounds[1:-1]
+    reaches = (_ETA * widths).astype(np.int64)
+
+    def place(change: int, start: int, end: int) -> int:
+        peak, lag = found[change], lags[change]
+        half = min(max(widths[change], _LEAST_STRETCH), peak - start, end - peak)
+        shortest = half - min(reaches[change], half // 2)
+        if shortest <= lag:
+            return peak
+        stretch = np.ascontiguousarray(_joint(points[:, peak - half : peak + half], lag))
+        last = search_by_count(stretch, math.sqrt(2 * parameters[change]), 1, shortest - lag // 2)[1]
+        return peak - half + trace(last, 1)[0] + lag // 2
+
+    def best(changes: np.ndarray, windows: np.ndarray) -> list[int]:
+        return list(map(place, changes, windows[:, 0], windows[:, 3]))
+
+    return relocate(segment_bounds(found, points.shape[1]), found - reaches, found + reaches, 1, best)[1:-1]

@@ -136,17 +136,9 @@ def stability(
         )
     fit = fit_of(x, method, with_seed(x, method, options, seed))
     sample, fitted = fit.series.sample, fit.evidence.fitted
-    season, signal = fitted.model.season, fit.signal - fit.season
-    if np.ndim(season) > np.ndim(
-        fit.season
-    ):  # the method's own signal follows a season that it knew nothing of
-        signal = fitted.signal(fitted.values, np.arange(len(fitted.changepoints)))
-    schemes: list[Resampler | Null] = [
-        resampler_of(fit.evidence, signal, fitted.changepoints),
-        *nulls_of(fit.evidence),
-    ]
+    schemes: list[Resampler | Null] = [resampler_of(fitted, fit.signal - fit.season), *nulls_of(fit.evidence)]
     tasks = [(number, *block) for number in range(len(schemes)) for block in blocks]
-    shared = schemes, fit.detector.replace(), sample, season
+    shared = schemes, fit.detector.replace(), sample, fitted.model.season
     done = map_tasks(_run_block, tasks, *shared, n_jobs=n_jobs, progress=progress, description="stability")
 
     outcomes: list[list[np.ndarray]] = [[] for _ in schemes]
