@@ -135,7 +135,7 @@ def test_a_damaged_model_is_refused(damage, tmp_path):
     [
         ("auto", "levels", (), True),
         ("auto_columns", "levels", (), True),
-        ("auto_season", "levels", (7,), True),
+        ("auto_season", "lines", (7,), True),
         ("pelt", "levels", (), False),
         ("cpop", "broken line", (), False),
     ],

@@ -19,7 +19,9 @@ from cptkit.search.scan import BEND, BREAK, ON_LEVEL, ON_LINE
 _ARMA_LAGS, _PATTERN_LAGS = 3, 12
 _LONGEST_SPIKE = 2
 _MOST_ROUNDS = 3
-_SIZE = 0.0
+# Changes must beat a drift by this times log(1 + their number). A few are easily fitted to any drift, and
+# many vouch for each other. `python -m benchmarks.doubts` measures both kinds of mistake.
+_DOUBT = 8.0
 _SCAN_ROWS = {"broken line": ON_LINE + BEND, "lines": ON_LINE + BREAK}
 
 
@@ -132,12 +134,16 @@ class Evidence:
         return self._noise_profile(change_in, start, split - start, end)
 
     def _signal_profile(self, kind: Kind, noise: Noise, start: int, end: int) -> Profile:
-        fitted, values = self.fitted, self.clipped[start:end]
+        fitted = self.fitted
         if (design := fitted.design(start, end)) is not None:
-            return profiles.regression_profile(values, design, noise)
-        row = _SCAN_ROWS.get(kind.signal, ON_LINE if fitted.model.sloped else ON_LEVEL)
-        missing = None if fitted.missing is None else fitted.missing[start:end]
-        return profiles.signal_profile(values, fitted.times[start:end], noise, row, missing)
+            return profiles.regression_profile(self.clipped[start:end], design, noise)
+        # A piece of a broken line runs from the knot before it, which is no place for this change.
+        knot = int(start > 0 and fitted.model.shape == "broken line")
+        rows = slice(start - knot, end)
+        change = _SCAN_ROWS.get(kind.signal, ON_LINE if fitted.model.sloped else ON_LEVEL)
+        missing = None if fitted.missing is None else fitted.missing[rows]
+        profile = profiles.signal_profile(self.clipped[rows], fitted.times[rows], noise, change, missing)
+        return profile._replace(gains=profile.gains[knot:])
 
     def _noise_profile(self, change_in: str, start: int, split: int, end: int) -> Profile:
         """For a change in anything but the signal. `split` counts from `start`."""
@@ -225,7 +231,8 @@ def _against_drift(evidence: Evidence) -> Evidence:
             break
         kept = rival.significant
         memory, criterion = _schwarz(evidence, kept)
-    return rival if criterion <= _schwarz(evidence, standing)[1] else evidence
+    doubt = _DOUBT * math.log1p(len(standing) - len(kept))
+    return rival if criterion <= _schwarz(evidence, standing)[1] + doubt else evidence
 
 
 def _schwarz(evidence: Evidence, kept: np.ndarray) -> tuple[Arma, float]:
@@ -236,7 +243,7 @@ def _schwarz(evidence: Evidence, kept: np.ndarray) -> tuple[Arma, float]:
     memory, criterion = fit_arma(residuals, fitted.bounds(kept))
     # There are about n^k / k! ways to place k changes.
     places = 2 * (count * math.log(len(x)) - math.lgamma(count + 1))
-    return memory._replace(variance=1.0), criterion + places + _SIZE * count
+    return memory._replace(variance=1.0), criterion + places
 
 
 def _weakest(margins: np.ndarray) -> np.ndarray:

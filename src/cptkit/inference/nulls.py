@@ -27,14 +27,20 @@ class Null:
     strengths: np.ndarray
 
     def matched(self, values: np.ndarray, found: np.ndarray) -> np.ndarray:
-        """For each change, whether a replicate's `found` has one as strong in the stretch where it was."""
+        """For each change, whether a replicate's `found` has one as strong in the stretch where it was.
+
+        For a change that does not stand above the noise, any place there counts, found or not. That a cautious
+        method seldom errs in such noise says nothing for the one time that it did.
+        """
         evidence = self.evidence.on(self.evidence.fitted.scaled(values))
-        matched = np.zeros(len(self.changes), bool)
+        doubtful, matched = ~np.isin(self.changes, evidence.significant), np.zeros(len(self.changes), bool)
         for (kind, start, end), members in self.stretches.items():
             inside = found[np.searchsorted(found, start, "right") : np.searchsorted(found, end)]
-            if len(inside):
-                gains = evidence.profile(kind, start, int(inside[len(inside) // 2]), end).gains
-                matched[members] = gains[inside - start - 1].max() >= self.strengths[members]
+            if len(inside) or doubtful[members].any():
+                guess = inside[len(inside) // 2] if len(inside) else (start + end) // 2
+                gains = evidence.profile(kind, start, int(guess), end).gains
+                best = np.where(doubtful[members], gains.max(), gains[inside - start - 1].max(initial=-np.inf))
+                matched[members] = best >= self.strengths[members]
         return matched
 
 
