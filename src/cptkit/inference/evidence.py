@@ -11,7 +11,15 @@ from cptkit.inference.profiles import Profile
 from cptkit.models.arma import Arma, fit_arma
 from cptkit.models.kinds import Kind, kind_of
 from cptkit.models.model import Model
-from cptkit.models.noise import Noise, estimate_noise, innovations, tail_freedom, unevenness
+from cptkit.models.noise import (
+    Noise,
+    estimate_noise,
+    has_two_modes,
+    innovations,
+    mostly_wanders,
+    tail_freedom,
+    unevenness,
+)
 from cptkit.models.robust import clipped_to_signal
 from cptkit.models.signal import fit_signal, segment_bounds, segment_means
 from cptkit.search.scan import BEND, BREAK, ON_LEVEL, ON_LINE
@@ -32,6 +40,7 @@ class Fitted:
     Attributes
     ----------
     observed : (n, columns), all of which vary unless none does
+    steps : the times in the units of the model's periods
     covariates : the regressors, if their coefficients are what changes
     kinds : what changes at each of the `changepoints`
     found : the memory that the method itself found in each column's noise, if any
@@ -41,6 +50,7 @@ class Fitted:
     model: Model
     observed: np.ndarray
     times: np.ndarray
+    steps: np.ndarray
     covariates: np.ndarray | None
     changepoints: np.ndarray
     change_in: str
@@ -108,6 +118,7 @@ class Evidence:
     values : the fit's values, in the units of `noise`
     clipped : the same with outliers drawn in
     squares : each row's squared innovation, averaged over the columns
+    two_modes : whether the noise has a second mode, which can hide a step that each mode shows plainly
     """
 
     fitted: Fitted
@@ -116,6 +127,7 @@ class Evidence:
     clipped: np.ndarray
     noise: Noise | None = None
     squares: np.ndarray | None = None
+    two_modes: bool = False
 
     def windows(self) -> np.ndarray:
         """(changes, 2): from the significant change before each change to the one after it."""
@@ -130,7 +142,12 @@ class Evidence:
             return profiles.family_profile(self.values[start:end], split - start, family)
         if kind.in_signal and self.noise is not None and self.squares is not None:
             profile = self._signal_profile(kind, self.noise, start, end)
-            return profile.over(unevenness(self.squares[start:end], split - start))
+            profile = profile.over(unevenness(self.squares[start:end], split - start))
+            if not self.two_modes:
+                return profile
+            bands = profiles.feature_profile(profiles.band_features(self.values[start:end]), split - start)
+            clearer = bands.gains.max() - bands.n_parameters > 2 * profile.gains.max()
+            return bands._replace(misfit=-math.inf) if clearer else profile
         return self._noise_profile(change_in, start, split - start, end)
 
     def _signal_profile(self, kind: Kind, noise: Noise, start: int, end: int) -> Profile:
@@ -153,18 +170,23 @@ class Evidence:
             values = values + model.season[start:end] / fitted.units
         if model.sloped:
             values = values - fit_signal(values, fitted.times[start:end], fitted.changepoints[:0], "lines")
-        if kind.patterned:
-            order = min(_PATTERN_LAGS, 1 + len(values) // 40)
-            return profiles.autoregression_profile(values, split, order, with_spread=True)
         match change_in:
+            case "season" if model.periods:
+                waves = profiles.harmonics(fitted.steps[start:end], model.periods)
+                return profiles.pattern_profile(values, split, 1, waves)
+            case _ if kind.patterned:
+                return profiles.pattern_profile(values, split, min(_PATTERN_LAGS, 1 + len(values) // 40))
+            case "autocorrelation" if model.chosen:  # its innovations' variance may change with it
+                return profiles.pattern_profile(values, split, 1)
             case "var" if model.chosen and self.noise is not None:
                 shocks = innovations(values - values.mean(axis=0), self.noise.memory)
                 return profiles.spread_profile(shocks, split, False)
             case "var" | "meanvar":
                 return profiles.spread_profile(values, split, "level" in kind.parameters)
             case "autocorrelation" | "arma":
-                order = _ARMA_LAGS if change_in == "arma" else 1
-                return profiles.autoregression_profile(values, split, order, with_spread=model.chosen)
+                return profiles.autoregression_profile(
+                    values, split, _ARMA_LAGS if change_in == "arma" else 1
+                )
             case "correlation":
                 return profiles.feature_profile(profiles.correlation_features(values), split)
         return profiles.feature_profile(profiles.distribution_features(values), split)
@@ -258,14 +280,17 @@ def _evidence(fitted: Fitted, values: np.ndarray, kept: np.ndarray, memory: tupl
     if not fitted.has_signal:
         return Evidence(fitted, kept, values, values)
     clipped, signal, bounds = values, fitted.signal(values, kept), fitted.bounds(kept)
-    about_a_level = fitted.covariates is None and not any(each.wanders for each in memory)
+    wandering = any(each.wanders for each in memory) and mostly_wanders(values - signal)
+    about_a_level = fitted.covariates is None and not wandering
     if about_a_level and math.isfinite(tail_freedom(values - signal)):
         refit = functools.partial(fitted.signal, kept=kept)
         clipped, signal = clipped_to_signal(values, signal, fitted.changepoints[kept], refit)
     residuals = clipped - signal
     noise = estimate_noise(residuals, fitted.n_parameters(len(kept)), memory, bounds, fitted.missing)
     squares = np.mean(noise.whiten(residuals, bounds) ** 2, axis=1)
-    return Evidence(fitted, kept, values, clipped, noise, squares)
+    on_levels = about_a_level and fitted.model.chosen and not fitted.model.sloped and values.shape[1] == 1
+    two_modes = on_levels and has_two_modes(values - signal)
+    return Evidence(fitted, kept, values, clipped, noise, squares, two_modes)
 
 
 def _ranges(values: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from cptkit.models.arma import Arma
 from cptkit.models.noise import Noise, estimate_noise, innovations, long_run_variance, unevenness
@@ -22,6 +23,8 @@ _HEAVY_TAILS = 1.5
 _MOST_PAIRED_COLUMNS = 10
 # Features of ranks are only roughly Gaussian, and in simulation their likelihood is this much too sure.
 _NOT_GAUSSIAN = 1.25
+_TAILS = 8.0
+_HARMONICS = 3
 
 
 class Profile(NamedTuple):
@@ -139,21 +142,80 @@ def feature_profile(features: np.ndarray, split: int) -> Profile:
     return profile.over(_NOT_GAUSSIAN * unevenness(np.mean(noise.whiten(residuals) ** 2, axis=1), split))
 
 
-def autoregression_profile(values: np.ndarray, split: int, order: int, with_spread: bool = False) -> Profile:
-    """A change in each column's autoregression: its coefficients, and perhaps its innovations' variance."""
-    profiles = []
-    for x in values.T[np.ptp(values, axis=0) > 0] if np.ptp(values, axis=0).any() else values.T[:1]:
-        x = (x - x.mean()) / (x.std() or 1.0)
-        padded = np.concatenate((np.zeros(order), x))
-        design = np.column_stack([np.ones_like(x), *(padded[lag : lag + len(x)] for lag in range(order))])
+def autoregression_profile(values: np.ndarray, split: int, order: int) -> Profile:
+    """A change in the coefficients of each column's autoregression."""
+    gains, n_parameters = np.zeros(len(values) - 1), 0.0
+    for x in _standard_columns(values):
+        design = _lagged(x, order)
         residuals = x[:, None] - regression_signal(x[:, None], design, np.array([split]))
         noise = Noise((Arma(),), estimate_noise(residuals, 2 * order + 2).scales)
         profile = regression_profile(x[:, None], design, noise)
-        profiles.append(profile.over(unevenness(noise.whiten(residuals)[:, 0] ** 2, split)))
-        if with_spread:
-            profiles.append(spread_profile(residuals, split, False))
-    gains = np.sum([each.gains for each in profiles], axis=0)
-    return Profile(gains, sum(each.n_parameters for each in profiles))
+        profile = profile.over(unevenness(noise.whiten(residuals)[:, 0] ** 2, split))
+        gains, n_parameters = gains + profile.gains, n_parameters + profile.n_parameters
+    return Profile(gains, max(n_parameters, 1.0))
+
+
+def pattern_profile(values: np.ndarray, split: int, order: int, waves: np.ndarray | None = None) -> Profile:
+    """A change in how each column follows from its last `order` values and any `waves`, and in how closely.
+
+    The two sides' regressions are fitted at `split` alone, and then each row is predicted by both (Cobb 1978).
+    """
+    m, columns = len(values), _standard_columns(values)
+    if not len(columns):
+        return Profile(np.zeros(m - 1), 1)
+    before, after = np.empty((2, m, len(columns)))
+    n_parameters = 0
+    for i, x in enumerate(columns):
+        basis = orthonormal(_lagged(x, order) if waves is None else np.hstack((_lagged(x, order), waves)))
+        residuals = x - basis @ (basis.T @ x)
+        before[:, i] = _savings(residuals, basis, slice(split))
+        after[:, i] = _savings(residuals, basis, slice(split, m))
+        n_parameters += basis.shape[1] + 1
+    contrasts = before - after
+    gains = after.sum() + contrasts.sum(axis=1).cumsum()[:-1]
+    # Rows whose lags reach back past the change fit neither side, so it may lie that much earlier than it shows.
+    gains = sliding_window_view(np.pad(gains, (0, order - 1), "edge"), order).max(axis=1)
+    scatter = contrasts - _side_means(contrasts, split)
+    dispersion = max(long_run_variance(scatter, 2) / (np.mean(scatter**2) + _ROUNDING), 1.0)
+    return Profile(gains, n_parameters).over(_NOT_GAUSSIAN * dispersion)
+
+
+def _savings(residuals: np.ndarray, basis: np.ndarray, side: slice) -> np.ndarray:
+    """The deviance that each row saves under a side's own regression and variance, over the window's."""
+    own, pooled = basis[side], np.mean(residuals**2) + _ROUNDING
+    # A short side leans on the window's fit, as if it had two more rows of it.
+    ridge = np.eye(basis.shape[1]) * 2 / len(basis)
+    errors = residuals - basis @ np.linalg.solve(own.T @ own + ridge, own.T @ residuals[side])
+    variance = (np.sum(errors[side] ** 2) + 2 * pooled) / (len(own) + 2)
+    return _t_deviance(residuals, pooled) - _t_deviance(errors, variance)
+
+
+def _t_deviance(errors: np.ndarray, variance: float) -> np.ndarray:
+    """Under a t distribution, so that no one row decides."""
+    return np.log(variance) + (_TAILS + 1) * np.log1p(errors**2 / ((_TAILS - 2) * variance))
+
+
+def _standard_columns(values: np.ndarray) -> np.ndarray:
+    """(columns, n): those that vary, with a mean of 0 and a variance of 1."""
+    x = values[:, np.ptp(values, axis=0) > 0]
+    return ((x - x.mean(axis=0)) / x.std(axis=0)).T
+
+
+def _lagged(x: np.ndarray, order: int) -> np.ndarray:
+    """A constant, and the `order` values before each."""
+    padded = np.concatenate((np.zeros(order), x))
+    return np.column_stack([np.ones_like(x), *(padded[lag : lag + len(x)] for lag in range(order))])
+
+
+def harmonics(steps: np.ndarray, periods: tuple[float, ...]) -> np.ndarray:
+    """The first few sines and cosines of each period."""
+    angles = 2 * np.pi * np.outer(steps, np.outer(1 / np.array(periods), np.arange(1, _HARMONICS + 1)))
+    return np.hstack((np.cos(angles), np.sin(angles)))
+
+
+def band_features(values: np.ndarray) -> np.ndarray:
+    """Whether each value of one column is above each of its octiles, which tells modes apart."""
+    return (values > np.unique(np.quantile(values, np.arange(1, 8) / 8))).astype(float)
 
 
 def distribution_features(values: np.ndarray) -> np.ndarray:

@@ -21,10 +21,10 @@ _TRACE = 0.05
 def fitted_model(sample: Sample, finding: Finding, change_in: str, assumed: Model) -> Fitted:
     """The model with its data, without any constant columns."""
     kinds = np.array(finding.per_change.get("kind", [change_in] * len(finding.changepoints)), dtype=str)
-    model = replace(assumed, season=finding.explained(sample))
+    model, grid = replace(assumed, season=finding.explained(sample)), Grid.of(sample)
     in_signal = model.family == "gaussian" and kind_of(change_in).in_signal and sample.covariates is None
     if in_signal and not (model.chosen or np.ndim(model.season)):
-        model = _with_seasons(model, sample, finding.changepoints)
+        model = _with_seasons(model, sample, grid, finding.changepoints)
     varying = _varying(sample)
     if isinstance(model.season, np.ndarray):
         model = replace(model, season=model.season[:, varying])
@@ -32,6 +32,7 @@ def fitted_model(sample: Sample, finding: Finding, change_in: str, assumed: Mode
         model,
         sample.values[:, varying],
         sample.times,
+        grid.steps,
         covariates=None if model.chosen else sample.covariates,
         changepoints=finding.changepoints,
         change_in=change_in,
@@ -61,9 +62,9 @@ def _varying(sample: Sample) -> np.ndarray:
     return varying if varying.any() else ~varying
 
 
-def _with_seasons(model: Model, sample: Sample, changepoints: np.ndarray) -> Model:
+def _with_seasons(model: Model, sample: Sample, grid: Grid, changepoints: np.ndarray) -> Model:
     """The calendar's seasons, which the method may have cut up, and any that still shows in its residuals."""
-    grid, season, periods = Grid.of(sample), np.zeros(sample.values.shape), set()
+    season, periods = np.zeros(sample.values.shape), set()
     calendar, signals = grid.calendar_cycles(), model.fit(sample.values, sample.times, changepoints)
     for column in np.flatnonzero(np.ptp(sample.values, axis=0) > 0):
         x = sample.values[:, column]

@@ -181,6 +181,21 @@ def tail_freedom(residuals: np.ndarray) -> float:
     return 4 + 6 / excess if excess > 2.5 * math.sqrt(24 / len(squares)) else math.inf
 
 
+def mostly_wanders(residuals: np.ndarray) -> bool:
+    """Whether some column's usual move is small beside its usual distance from its median.
+
+    Bursts have memory too, but between them the noise keeps to its level.
+    """
+    distances = np.median(np.abs(residuals - np.median(residuals, axis=0)), axis=0)
+    return bool((distances > 1.5 * np.median(np.abs(np.diff(residuals, axis=0)), axis=0)).any())
+
+
+def has_two_modes(residuals: np.ndarray) -> bool:
+    """Whether one column has Sarle's bimodality coefficient nearer 1, for two points, than 1/3, the normal's."""
+    z = (residuals - residuals.mean()) / max(residuals.std(), _LEAST_DEVIATION)
+    return bool(1 + np.mean(z * z * z) ** 2 > 2 / 3 * np.mean((z * z) ** 2))
+
+
 def unevenness(squares: np.ndarray, split: int) -> float:
     """The noisier side's variance over that of both sides, where they clearly differ; otherwise 1."""
     sides = squares[:split], squares[split:]
