@@ -65,13 +65,13 @@ def _varying(sample: Sample) -> np.ndarray:
 def _with_seasons(model: Model, sample: Sample, grid: Grid, changepoints: np.ndarray) -> Model:
     """The calendar's seasons, which the method may have cut up, and any that still shows in its residuals."""
     season, periods = np.zeros(sample.values.shape), set()
-    calendar, signals = grid.calendar_cycles(), model.fit(sample.values, sample.times, changepoints)
+    signals = model.fit(sample.values, sample.times, changepoints)
     for column in np.flatnonzero(np.ptp(sample.values, axis=0) > 0):
         x = sample.values[:, column]
         line = line_through(x, sample.times)
         # Misplaced edges leave a trace of regular changes in the residuals, but only a faint one.
         faint = _TRACE * (x - line).var() if len(changepoints) >= _MANY_CYCLES else 0.0
-        if cycles := confirmed(x - line, calendar) or _undated(x - signals[:, column], grid, faint):
+        if cycles := confirmed(x - line, grid) or _undated(x - signals[:, column], grid, faint):
             season[:, column] = fit_seasons(x, line, cycles).values
             periods |= {round(each.period, 2) for each in cycles}
     return replace(model, periods=tuple(sorted(periods)), season=season) if periods else model
