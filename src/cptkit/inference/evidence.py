@@ -16,6 +16,7 @@ from cptkit.models.noise import (
     estimate_noise,
     has_two_modes,
     innovations,
+    local_variance,
     mostly_wanders,
     tail_freedom,
     unevenness,
@@ -137,18 +138,25 @@ class Evidence:
 
     def profile(self, change_in: str, start: int, split: int, end: int) -> Profile:
         """The evidence for one change in rows start to end. `split` is a guess at its place."""
-        family, kind = self.fitted.model.family, kind_of(change_in)
-        if family != "gaussian":
-            return profiles.family_profile(self.values[start:end], split - start, family)
-        if kind.in_signal and self.noise is not None and self.squares is not None:
-            profile = self._signal_profile(kind, self.noise, start, end)
+        model, kind = self.fitted.model, kind_of(change_in)
+        if model.family != "gaussian":
+            return profiles.family_profile(self.values[start:end], split - start, model.family)
+        # A method that chose "meanvar" saw a step, which the spread of a short segment would blur.
+        stepped = kind.in_signal or (model.chosen and "level" in kind.parameters)
+        if not stepped or self.noise is None or self.squares is None:
+            return self._noise_profile(change_in, start, split - start, end)
+        profile = self._signal_profile(kind, self.noise, start, end)
+        if self.reach(change_in, start, split, end):  # so it is the noise near each place that counts
+            shocks = self.noise.whiten(self.clipped[start:end] - self.clipped[start])
+            profile = profile._replace(gains=profile.gains / local_variance(shocks)[1:])
+        else:
             profile = profile.over(unevenness(self.squares[start:end], split - start))
-            if not self.two_modes:
-                return profile
-            bands = profiles.feature_profile(profiles.band_features(self.values[start:end]), split - start)
-            clearer = bands.gains.max() - bands.n_parameters > 2 * profile.gains.max()
-            return bands._replace(misfit=-math.inf) if clearer else profile
-        return self._noise_profile(change_in, start, split - start, end)
+        if not kind.in_signal:
+            profile = _clearer(profile, self._noise_profile(change_in, start, split - start, end))
+        if self.two_modes:
+            bands = profiles.band_features(self.values[start:end])
+            profile = _clearer(profile, profiles.feature_profile(bands, split - start))
+        return profile
 
     def _signal_profile(self, kind: Kind, noise: Noise, start: int, end: int) -> Profile:
         fitted = self.fitted
@@ -161,6 +169,12 @@ class Evidence:
         missing = None if fitted.missing is None else fitted.missing[rows]
         profile = profiles.signal_profile(self.clipped[rows], fitted.times[rows], noise, change, missing)
         return profile._replace(gains=profile.gains[knot:])
+
+    def reach(self, change_in: str, start: int, split: int, end: int) -> int | None:
+        """How many rows bear on a step in drifting noise. None for any other change or noise."""
+        if self.noise is None or "level" not in kind_of(change_in).parameters:
+            return None
+        return self.noise.reach(split - start, end - start)
 
     def _noise_profile(self, change_in: str, start: int, split: int, end: int) -> Profile:
         """For a change in anything but the signal. `split` counts from `start`."""
@@ -201,6 +215,13 @@ class Evidence:
     def on(self, values: np.ndarray) -> "Evidence":
         """The same noise model, to judge other values in the same units."""
         return replace(self, values=values, clipped=values)
+
+
+def _clearer(usual: Profile, other: Profile) -> Profile:
+    """The usual profile, unless the other has twice its evidence. No regression is then a rival to that."""
+    if other.gains.max() - other.n_parameters > 2 * usual.gains.max():
+        return other._replace(misfit=-math.inf)
+    return usual
 
 
 def weigh_changes(fitted: Fitted) -> Evidence:

@@ -11,6 +11,7 @@ import numpy as np
 
 from cptkit.inference.evidence import Evidence
 from cptkit.inference.profiles import Profile
+from cptkit.models.noise import Noise
 from cptkit.models.signal import segment_bounds
 
 # A change that was only just found looks larger than it is. Its evidence is scaled by gain / (gain + this),
@@ -36,8 +37,9 @@ def location_intervals(evidence: Evidence, level: float) -> np.ndarray:
     for change in evidence.significant.tolist():
         (start, end), place = windows[change], int(changepoints[change])
         profile = evidence.profile(fitted.kinds[change], start, place, end)
-        intervals[change] = _interval(profile, start, level, place, selection)
-        if fitted.model.chosen:
+        reach = evidence.reach(fitted.kinds[change], start, place, end)
+        intervals[change] = _interval(_near(profile, place - start, reach), start, level, place, selection)
+        if fitted.model.chosen and reach is None:
             _allow_for_bend(evidence, change, profile, windows[change], level, intervals[change])
 
     bounds = segment_bounds(changepoints, len(fitted.values)).tolist()
@@ -53,7 +55,13 @@ def location_intervals(evidence: Evidence, level: float) -> np.ndarray:
     # double, or else the best sign of a change that lies anywhere between the significant ones.
     for change in np.setdiff1d(np.arange(len(changepoints)), evidence.significant).tolist():
         kind, (before, split, after) = fitted.kinds[change], bounds[change : change + 3]
-        own = _interval(unclipped.profile(kind, before, split, after), before, level, split)
+        profile = unclipped.profile(kind, before, split, after)
+        reach = evidence.reach(kind, before, split, after)
+        # A method that itself allowed for the drift saw something at this very place.
+        if reach and fitted.found and Noise.of(fitted.found).reach(split - before, after - before):
+            intervals[change] = _interval(_near(profile, split - before, reach), before, level, split)
+            continue
+        own = _interval(profile, before, level, split)
         place = np.searchsorted(evidence.significant, change)
         nearby = intervals[evidence.significant[max(place - 1, 0) : place + 1]].tolist()
         wider = next((each for each in nearby if each[0] <= split <= each[1]), None)
@@ -61,6 +69,14 @@ def location_intervals(evidence: Evidence, level: float) -> np.ndarray:
             wider = own if change in spikes else anywhere(kind, *windows[change])
         intervals[change] = min(own[0], wider[0]), max(own[1], wider[1])
     return intervals
+
+
+def _near(profile: Profile, split: int, reach: int | None) -> Profile:
+    """A peak that shares no rows with a change is another event, and no place for this one."""
+    if reach is None:
+        return profile
+    far = np.abs(np.arange(1, len(profile.gains) + 1) - split) > reach
+    return profile._replace(gains=np.where(far, -np.inf, profile.gains))
 
 
 def _allow_for_bend(
@@ -85,7 +101,7 @@ def _interval(
     best = float(profile.gains.max())
     # Each fitted parameter gains 1 by chance, which is no evidence.
     trust = max(best - profile.n_parameters, 0.0) / (abs(best) + selection)
-    weights = np.exp(trust / 2 * (profile.gains - best))
+    weights = np.exp(max(trust, _NEGLIGIBLE) / 2 * (profile.gains - best))
     likely = np.flatnonzero(weights > _NEGLIGIBLE)
     order = likely[np.argsort(-profile.gains[likely], kind="stable")]
     if including is not None:

@@ -13,6 +13,9 @@ MOST_PERSISTENT = 0.999
 # Residuals come from data scaled to a range of 1, so a deviation below this is floating-point error.
 _LEAST_DEVIATION = 1e-12
 _MOST_WHITENED_COLUMNS = 500
+_LEAST_DRIFT = 3.0
+_SHARE_OF_MEANS = 0.15
+_NEARBY = 100
 
 
 class Noise(NamedTuple):
@@ -46,6 +49,21 @@ class Noise(NamedTuple):
     def rho(self) -> float:
         """The columns' mean autocorrelation at lag one."""
         return sum(each.autocorrelation for each in self.memory) / len(self.memory)
+
+    def reach(self, split: int, n: int) -> int | None:
+        """How many rows bear on a step at `split` of n, or None if they all do.
+
+        Noise can drift so much that the means of the two sides say little beside the jump itself. The drift
+        then takes up 95% of a step within this many rows.
+        """
+        for each in set(self.memory):
+            if each.persistence < _LEAST_DRIFT:
+                return None
+            level, step = each.whiten(np.array([np.ones(n), np.arange(n) >= split]))
+            information = np.sum(step**2) - np.sum(step * level) ** 2 / np.sum(level**2)
+            if split * (n - split) / n / each.persistence**2 > _SHARE_OF_MEANS * information:
+                return None
+        return 2 + math.ceil(3 / (1 - max(0.0, *(each.ma for each in self.memory))))
 
     def standardised(self, values: np.ndarray) -> np.ndarray:
         """(n, columns) values whose innovations are uncorrelated, with unit variance."""
@@ -194,6 +212,16 @@ def has_two_modes(residuals: np.ndarray) -> bool:
     """Whether one column has Sarle's bimodality coefficient nearer 1, for two points, than 1/3, the normal's."""
     z = (residuals - residuals.mean()) / max(residuals.std(), _LEAST_DEVIATION)
     return bool(1 + np.mean(z * z * z) ** 2 > 2 / 3 * np.mean((z * z) ** 2))
+
+
+def local_variance(shocks: np.ndarray) -> np.ndarray:
+    """The variance of (n, columns) innovations near each row, over that of them all."""
+    n, squares = len(shocks), np.sum((shocks - shocks.mean(axis=0)) ** 2, axis=1) + _LEAST_DEVIATION
+    width = min(2 * _NEARBY, n)
+    # A quiet stretch leans on the whole a little, or any move in it would be certain.
+    sums = np.append(0.0, np.cumsum(squares / squares.mean() + 0.01)) / 1.01
+    starts = np.clip(np.arange(n) - _NEARBY, 0, n - width)
+    return (sums[starts + width] - sums[starts]) / width
 
 
 def unevenness(squares: np.ndarray, split: int) -> float:

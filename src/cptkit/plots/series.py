@@ -93,7 +93,10 @@ def bands(index: pd.Index, lower: Any, upper: Any, fill: str = theme.CHANGE) -> 
     if len(lower) == 0:
         return []
     ends = [axis_values(index, np.clip(each, 0, len(index) - 1)) for each in (lower, upper)]
-    return _shaded(ends[0], ends[1], fill, 0.18)
+    # Bands that overlap add up, so each is paler where they could together hide the data.
+    opened = np.sort(lower)
+    depth = np.max(np.arange(1, len(opened) + 1) - np.sort(upper).searchsorted(opened, "right"))
+    return _shaded(ends[0], ends[1], fill, min(0.18, 0.36 / max(depth, 1)))
 
 
 def episode_bands(index: pd.Index, spans: np.ndarray) -> list[Any]:
