@@ -12,7 +12,7 @@ import pytest
 import cptkit as cpt
 from cptkit.reporting import changes, residuals, trust
 from cptkit.reporting.wording import Wording, number
-from tests.support import noise, steps, two_steps
+from tests.support import noise, shared, steps, two_steps
 
 ODD_NAME = "<b>x</b> =1+1 $a_{$"
 BROWSER_FLAGS = [
@@ -194,3 +194,30 @@ def test_a_change_is_described_by_the_columns_that_moved_and_no_others():
     assert sorted(re.findall(r"x\d+", words)) == ["x2", "x3", "x4", "x5", "x6"]
     assert words.endswith("Also moved: x5, x6.")
     assert Wording(cpt.detect(x[:100], "pelt", n_changes=1)).what(0).startswith("No column stands out")
+
+
+def test_a_method_that_finds_changes_everywhere_confirms_none(written):
+    methods = {"everywhere": lambda x: np.arange(3, 300, 7), "binseg": "binseg"}
+    text = written(cpt.detect(two_steps(), "pelt"), methods=methods, n_boot=0)["agreement-with-other-methods"]
+    assert "1 other method found so many changes" in text
+    assert "everywhere 43 too many to tell" in text
+    assert "2 of the 2 changes were found by each of 1 other method" in text
+
+
+def test_agreement_does_not_speak_for_a_change_that_could_be_noise(written):
+    x = cpt.simulate(300, [150], params=[0, 30], noise="ar1", rho=0.9, seed=1)
+    fit = cpt.detect(x, "pelt")
+    text, count = written(fit, methods={"twin": "pelt"}, n_boot=20), len(fit.changepoints)
+    assert f"{count - 1} of the {count} changes could be noise" in text["agreement-with-other-methods"]
+    assert "1 of the other 1 " in text["agreement-with-other-methods"]
+    assert text["stability"].count("Firm") == 1
+
+
+def test_real_page_views_get_one_verdict_a_change(written):
+    fit = cpt.detect(cpt.read(shared("real/calendar/views_r_log.csv")))
+    text = written(fit, n_boot=20)
+    doubted = len(re.findall("Doubtful|Borderline", text["stability"]))
+    assert doubted + len(re.findall("Firm|Unlikely", text["stability"])) == len(fit.changepoints)
+    assert "3 other methods found so many changes" in text["agreement-with-other-methods"]
+    assert "found by each" not in text["agreement-with-other-methods"]
+    assert "failed" not in "".join(text.values())

@@ -66,3 +66,24 @@ def test_panels_render_on_any_axis_with_names_left_as_text(index, tmp_path):
     plot.save(tmp_path / "plot.png", dpi=40, verbose=False)
     assert plot.data["panel"].nunique() == 2
     assert "<b>" not in cpt.detect(frame, "pelt")._repr_html_()
+
+
+def interval_layer(plot):
+    return next(layer for layer in plot.layers if "lower" in getattr(layer.geom.data, "columns", ()))
+
+
+@pytest.mark.parametrize(("rho", "source"), [(0.0, "method"), (0.7, "likelihood")])
+def test_the_plot_draws_the_intervals_of_confint(rho, source):
+    fit = cpt.detect(cpt.simulate(400, [200], params=[0, 3], noise="ar1", rho=rho, seed=0), "smuce")
+    table, own = cpt.confint(fit), fit.tidy()[["ci_lower", "ci_upper"]].to_numpy().tolist()
+    drawn = interval_layer(fit.plot(show_ci=True)).geom.data[["lower", "upper"]].to_numpy().tolist()
+    assert set(table["source"]) == {source}
+    assert drawn == table[["ci_lower", "ci_upper"]].to_numpy().tolist()
+    assert (drawn == own) == (source == "method")
+
+
+def test_intervals_that_overlap_do_not_hide_the_data():
+    layer = interval_layer(cpt.detect(noise(300), lambda x: np.arange(20, 300, 20)).plot(show_ci=True))
+    covering = np.count_nonzero((layer.geom.data["lower"] < 150) & (layer.geom.data["upper"] > 150))
+    assert covering > 10
+    assert (1 - layer.geom.aes_params["alpha"]) ** covering > 0.65

@@ -146,7 +146,7 @@ class Evidence:
         if not stepped or self.noise is None or self.squares is None:
             return self._noise_profile(change_in, start, split - start, end)
         profile = self._signal_profile(kind, self.noise, start, end)
-        if self.reach(change_in, start, split, end):  # so it is the noise near each place that counts
+        if self.is_local(change_in, start, split, end):  # so it is the noise near each place that counts
             shocks = self.noise.whiten(self.clipped[start:end] - self.clipped[start])
             profile = profile._replace(gains=profile.gains / local_variance(shocks)[1:])
         else:
@@ -170,11 +170,11 @@ class Evidence:
         profile = profiles.signal_profile(self.clipped[rows], fitted.times[rows], noise, change, missing)
         return profile._replace(gains=profile.gains[knot:])
 
-    def reach(self, change_in: str, start: int, split: int, end: int) -> int | None:
-        """How many rows bear on a step in drifting noise. None for any other change or noise."""
+    def is_local(self, change_in: str, start: int, split: int, end: int) -> bool:
+        """Whether it is a step, in noise that drifts so much that only the rows near it bear on it."""
         if self.noise is None or "level" not in kind_of(change_in).parameters:
-            return None
-        return self.noise.reach(split - start, end - start)
+            return False
+        return self.noise.is_local(split - start, end - start, self.fitted.model.sloped)
 
     def _noise_profile(self, change_in: str, start: int, split: int, end: int) -> Profile:
         """For a change in anything but the signal. `split` counts from `start`."""

@@ -20,78 +20,90 @@ _SELECTION = 3.0
 _NEGLIGIBLE = 1e-16
 # With a gain above this, a jump is not mistaken for a bend.
 _UNMISTAKABLE = 200.0
+_VALLEY = 0.25
 
 
 def location_intervals(evidence: Evidence, level: float) -> np.ndarray:
     """(changes, 2) inclusive bounds, each pair around its changepoint."""
-    fitted = evidence.fitted
-    changepoints = fitted.changepoints
+    changepoints = evidence.fitted.changepoints
     intervals = np.column_stack((changepoints, changepoints))
-    if not len(changepoints):
-        return intervals
     windows = evidence.windows().tolist()
+    for change in evidence.significant.tolist():
+        intervals[change] = _of_significant(evidence, change, *windows[change], level)
+    if len(evidence.significant) < len(changepoints):
+        _fill_doubtful(evidence, intervals, level)
+    return intervals
+
+
+def _of_significant(evidence: Evidence, change: int, start: int, end: int, level: float) -> tuple[int, int]:
+    fitted, noise = evidence.fitted, evidence.noise
+    kind, place = fitted.kinds[change], int(fitted.changepoints[change])
+    profile = evidence.profile(kind, start, place, end)
+    jumps = kind in ("mean", "meanvar", "trend")
+    if jumps and noise is not None and noise.reach is not None:
+        profile = _own_peak(profile, place - start - 1, noise.reach)
     # Autocorrelated noise that helps a change to be found also looks less persistent than it is, above all
     # to a method that allows for it. The powers come from simulation.
-    rho = 0.0 if evidence.noise is None else min(max(evidence.noise.rho, 0.0), 0.6)
+    rho = 0.0 if noise is None else min(max(noise.rho, 0.0), 0.6)
     selection = _SELECTION / (1 - rho) ** (2.2 if fitted.model.chosen else 1.2)
-    for change in evidence.significant.tolist():
-        (start, end), place = windows[change], int(changepoints[change])
-        profile = evidence.profile(fitted.kinds[change], start, place, end)
-        reach = evidence.reach(fitted.kinds[change], start, place, end)
-        intervals[change] = _interval(_near(profile, place - start, reach), start, level, place, selection)
-        if fitted.model.chosen and reach is None:
-            _allow_for_bend(evidence, change, profile, windows[change], level, intervals[change])
+    lower, upper = _interval(profile, start, level, place, selection)
 
+    weak = profile.gains.max() <= _UNMISTAKABLE and not evidence.is_local(kind, start, place, end)
+    if fitted.model.chosen and jumps and weak and end - start >= 4:
+        # The jump may be a bend. Beside a flat step, a bend has a parameter more, and so must come closer.
+        bend, margin = evidence.profile("slope", start, place, end), 6.0 * fitted.model.sloped
+        if bend.misfit - bend.gains.max() < profile.misfit - profile.gains.max() + margin:
+            first, last = _interval(bend, start, level)
+            return min(lower, first), max(upper, last)
+    return lower, upper
+
+
+def _fill_doubtful(evidence: Evidence, intervals: np.ndarray, level: float) -> None:
+    """A doubtful change has a place between its own neighbours.
+
+    But it may also be a significant change's double, or else the best sign of a change that lies anywhere
+    between the significant ones.
+    """
+    fitted, significant, windows = evidence.fitted, evidence.significant, evidence.windows().tolist()
+    changepoints, unclipped = fitted.changepoints, evidence.on(evidence.values)
     bounds = segment_bounds(changepoints, len(fitted.values)).tolist()
-    unclipped = evidence.on(evidence.values)
     spikes = {*fitted.spikes().tolist(), *(fitted.spikes() + 1).tolist()}
+    # A method that itself allowed for a drift saw something at the very place.
+    reach = Noise.of(fitted.found).reach if fitted.found else None
 
     @functools.cache
     def anywhere(kind: str, start: int, end: int) -> tuple[int, int]:
         split = int(changepoints[np.searchsorted(changepoints, start, "right")])
         return _interval(evidence.profile(kind, start, split, end), start, level)
 
-    # A doubtful change has a place between its own neighbours. But it may also be a significant change's
-    # double, or else the best sign of a change that lies anywhere between the significant ones.
-    for change in np.setdiff1d(np.arange(len(changepoints)), evidence.significant).tolist():
+    for change in np.setdiff1d(np.arange(len(changepoints)), significant).tolist():
         kind, (before, split, after) = fitted.kinds[change], bounds[change : change + 3]
         profile = unclipped.profile(kind, before, split, after)
-        reach = evidence.reach(kind, before, split, after)
-        # A method that itself allowed for the drift saw something at this very place.
-        if reach and fitted.found and Noise.of(fitted.found).reach(split - before, after - before):
-            intervals[change] = _interval(_near(profile, split - before, reach), before, level, split)
+        if reach is not None and evidence.is_local(kind, before, split, after):
+            own_entry = split - before - 1
+            near = _within(profile, own_entry - reach, own_entry + reach)
+            intervals[change] = _interval(near, before, level, split)
             continue
         own = _interval(profile, before, level, split)
-        place = np.searchsorted(evidence.significant, change)
-        nearby = intervals[evidence.significant[max(place - 1, 0) : place + 1]].tolist()
+        place = np.searchsorted(significant, change)
+        nearby = intervals[significant[max(place - 1, 0) : place + 1]].tolist()
         wider = next((each for each in nearby if each[0] <= split <= each[1]), None)
         if wider is None:
             wider = own if change in spikes else anywhere(kind, *windows[change])
         intervals[change] = min(own[0], wider[0]), max(own[1], wider[1])
-    return intervals
 
 
-def _near(profile: Profile, split: int, reach: int | None) -> Profile:
-    """A peak that shares no rows with a change is another event, and no place for this one."""
-    if reach is None:
-        return profile
-    far = np.abs(np.arange(1, len(profile.gains) + 1) - split) > reach
-    return profile._replace(gains=np.where(far, -np.inf, profile.gains))
+def _own_peak(profile: Profile, own: int, reach: int) -> Profile:
+    """Beyond `reach` places with next to no evidence, a peak is another event, and no place for this one."""
+    high = np.flatnonzero(profile.gains >= _VALLEY * profile.gains[own])
+    peaks = np.split(high, np.flatnonzero(np.diff(high) > reach) + 1)
+    peak = next(each for each in peaks if each[-1] >= own)
+    return _within(profile, peak[0] - reach, peak[-1] + reach)
 
 
-def _allow_for_bend(
-    evidence: Evidence, change: int, profile: Profile, window: list[int], level: float, interval: np.ndarray
-) -> None:
-    """Widen a weak jump's interval to take in that of a bend, if a bend fits about as well."""
-    fitted, (start, end) = evidence.fitted, window
-    jumps = fitted.kinds[change] in ("mean", "trend")
-    if not jumps or profile.gains.max() > _UNMISTAKABLE or end - start < 4:
-        return
-    bend = evidence.profile("slope", start, int(fitted.changepoints[change]), end)
-    # Beside a flat step, a bend has a parameter more, and so must come closer.
-    if bend.misfit - bend.gains.max() < profile.misfit - profile.gains.max() + 6.0 * fitted.model.sloped:
-        lower, upper = _interval(bend, start, level)
-        interval[:] = min(interval[0], lower), max(interval[1], upper)
+def _within(profile: Profile, first: int, last: int) -> Profile:
+    entries = np.arange(len(profile.gains))
+    return profile._replace(gains=np.where((first <= entries) & (entries <= last), profile.gains, -np.inf))
 
 
 def _interval(

@@ -14,7 +14,6 @@ MOST_PERSISTENT = 0.999
 _LEAST_DEVIATION = 1e-12
 _MOST_WHITENED_COLUMNS = 500
 _LEAST_DRIFT = 3.0
-_SHARE_OF_MEANS = 0.15
 _NEARBY = 100
 
 
@@ -50,20 +49,23 @@ class Noise(NamedTuple):
         """The columns' mean autocorrelation at lag one."""
         return sum(each.autocorrelation for each in self.memory) / len(self.memory)
 
-    def reach(self, split: int, n: int) -> int | None:
-        """How many rows bear on a step at `split` of n, or None if they all do.
-
-        Noise can drift so much that the means of the two sides say little beside the jump itself. The drift
-        then takes up 95% of a step within this many rows.
-        """
-        for each in set(self.memory):
-            if each.persistence < _LEAST_DRIFT:
-                return None
-            level, step = each.whiten(np.array([np.ones(n), np.arange(n) >= split]))
-            information = np.sum(step**2) - np.sum(step * level) ** 2 / np.sum(level**2)
-            if split * (n - split) / n / each.persistence**2 > _SHARE_OF_MEANS * information:
-                return None
+    @property
+    def reach(self) -> int | None:
+        """The rows within which a drift takes up 95% of a jump, or None if the noise hardly drifts."""
+        if any(each.persistence < _LEAST_DRIFT for each in self.memory):
+            return None
         return 2 + math.ceil(3 / (1 - max(0.0, *(each.ma for each in self.memory))))
+
+    def is_local(self, split: int, n: int, sloped: bool) -> bool:
+        """Whether a step at `split` of n rows shows more in its own jump than in the means of its sides."""
+        if self.reach is None:
+            return False
+        # A line takes up three quarters of what the means would say.
+        of_means, step = split * (n - split) / n / (4 if sloped else 1), np.arange(2 * self.reach) >= 2
+        return all(
+            of_means / each.persistence**2 < np.sum(each.whiten(step[None] * 1.0) ** 2)
+            for each in set(self.memory)
+        )
 
     def standardised(self, values: np.ndarray) -> np.ndarray:
         """(n, columns) values whose innovations are uncorrelated, with unit variance."""
