@@ -209,7 +209,7 @@ def test_agreement_does_not_speak_for_a_change_that_could_be_noise(written):
     fit = cpt.detect(x, "pelt")
     text, count = written(fit, methods={"twin": "pelt"}, n_boot=20), len(fit.changepoints)
     assert f"{count - 1} of the {count} changes could be noise" in text["agreement-with-other-methods"]
-    assert "1 of the other 1 " in text["agreement-with-other-methods"]
+    assert "1 found the one left too" in text["agreement-with-other-methods"]
     assert text["stability"].count("Firm") == 1
 
 

@@ -74,7 +74,9 @@ def interval_layer(plot):
 
 @pytest.mark.parametrize(("rho", "source"), [(0.0, "method"), (0.7, "likelihood")])
 def test_the_plot_draws_the_intervals_of_confint(rho, source):
-    fit = cpt.detect(cpt.simulate(400, [200], params=[0, 3], noise="ar1", rho=rho, seed=0), "smuce")
+    fit = cpt.detect(
+        cpt.simulate(400, [200], params=[0, 3], noise="ar1", rho=rho, seed=0), "smuce", alpha=0.05
+    )
     table, own = cpt.confint(fit), fit.tidy()[["ci_lower", "ci_upper"]].to_numpy().tolist()
     drawn = interval_layer(fit.plot(show_ci=True)).geom.data[["lower", "upper"]].to_numpy().tolist()
     assert set(table["source"]) == {source}

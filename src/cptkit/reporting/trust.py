@@ -225,18 +225,19 @@ def _agreement(study: Study, votes: list[np.ndarray], rows: list[dict[str, str]]
 
 
 def _tally(votes: np.ndarray, doubted: np.ndarray) -> list[str]:
-    n_methods, n_changes = votes.shape
-    others, sentences = counted(n_methods, "other method"), []
-    if doubted.any():
-        which = "This change" if n_changes == 1 else f"{doubted.sum():,} of the {n_changes:,} changes"
+    (n_methods, n_changes), n_doubted = votes.shape, np.count_nonzero(doubted)
+    others, votes, sentences = counted(n_methods, "other method"), votes[:, ~doubted], []
+    if n_doubted:
+        which = "This change" if n_changes == 1 else f"{n_doubted:,} of the {n_changes:,} changes"
         sentences.append(f"{which} could be noise (see Stability), which would mislead other methods too.")
-    if n_changes == 1 and not doubted.any():
+    if n_changes - n_doubted == 1:
         agreeing = "all" if votes.all() and n_methods > 1 else votes.sum() or "none"
-        sentences.append(f"Of {others}, {agreeing} found this change too.")
-    elif not doubted.all():
-        rest = f"other {np.count_nonzero(~doubted):,}" if doubted.any() else f"{n_changes:,} changes"
-        n_agreed = np.count_nonzero(votes.all(axis=0) & ~doubted)
-        sentences.append(f"{n_agreed:,} of the {rest} were found by each of {others}.")
+        sentences.append(
+            f"Of {others}, {agreeing} found {'the one left' if n_doubted else 'this change'} too."
+        )
+    elif n_changes > n_doubted:
+        rest = f"other {n_changes - n_doubted:,}" if n_doubted else f"{n_changes:,} changes"
+        sentences.append(f"{votes.all(axis=0).sum():,} of the {rest} were found by each of {others}.")
     return sentences
 
 

@@ -94,7 +94,8 @@ def stability(
 
     A spurious change is part of the fitted signal, so it is stable too. `null_rate` tells it apart: the
     change is taken out of the signal, the noise is estimated again, and the rate is how often the method
-    still finds a change as strong between its neighbours.
+    still finds a change as strong between its neighbours. If the change does not stand above that noise, any
+    place as strong counts, found or not.
 
     Parameters
     ----------
