@@ -29,7 +29,8 @@ def location_intervals(evidence: Evidence, level: float) -> np.ndarray:
     intervals = np.column_stack((changepoints, changepoints))
     windows = evidence.windows().tolist()
     for change in evidence.significant.tolist():
-        intervals[change] = _of_significant(evidence, change, *windows[change], level)
+        start, end = windows[change]
+        intervals[change] = _of_significant(evidence, change, start, end, level)
     if len(evidence.significant) < len(changepoints):
         _fill_doubtful(evidence, intervals, level)
     return intervals

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cptkit.inference.evidence import Evidence, Fitted
+from cptkit.inference.evidence import Evidence
+from cptkit.inference.fitted import Fitted
 from cptkit.inference.resampling import Resampler, within_segments
 from cptkit.models.arma import Arma
 from cptkit.models.kinds import kind_of
@@ -29,8 +30,8 @@ class Null:
     def matched(self, values: np.ndarray, found: np.ndarray) -> np.ndarray:
         """For each change, whether a replicate's `found` has one as strong in the stretch where it was.
 
-        For a change that does not stand above the noise, any place there counts, found or not. That a cautious
-        method seldom errs in such noise says nothing for the one time that it did.
+        For a change that does not stand above the noise, any place there counts, found or not. That a
+        cautious method seldom errs in such noise says nothing for the one time that it did.
         """
         evidence = self.evidence.on(self.evidence.fitted.scaled(values))
         doubtful, matched = ~np.isin(self.changes, evidence.significant), np.zeros(len(self.changes), bool)
@@ -39,7 +40,8 @@ class Null:
             if len(inside) or doubtful[members].any():
                 guess = inside[len(inside) // 2] if len(inside) else (start + end) // 2
                 gains = evidence.profile(kind, start, int(guess), end).gains
-                best = np.where(doubtful[members], gains.max(), gains[inside - start - 1].max(initial=-np.inf))
+                best_found = gains[inside - start - 1].max(initial=-np.inf)
+                best = np.where(doubtful[members], gains.max(), best_found)
                 matched[members] = best >= self.strengths[members]
         return matched
 

@@ -158,7 +158,7 @@ def autoregression_profile(values: np.ndarray, split: int, order: int) -> Profil
 def pattern_profile(values: np.ndarray, split: int, order: int, waves: np.ndarray | None = None) -> Profile:
     """A change in how each column follows from its last `order` values and any `waves`, and in how closely.
 
-    The two sides' regressions are fitted at `split` alone, and then each row is predicted by both (Cobb 1978).
+    The two sides' regressions are fitted at `split` alone, and then both predict each row (Cobb 1978).
     """
     m, columns = len(values), _standard_columns(values)
     if not len(columns):
@@ -173,7 +173,7 @@ def pattern_profile(values: np.ndarray, split: int, order: int, waves: np.ndarra
         n_parameters += basis.shape[1] + 1
     contrasts = before - after
     gains = after.sum() + contrasts.sum(axis=1).cumsum()[:-1]
-    # Rows whose lags reach back past the change fit neither side, so it may lie that much earlier than it shows.
+    # Rows whose lags reach back past the change fit neither side, so it may lie earlier than it shows.
     gains = sliding_window_view(np.pad(gains, (0, order - 1), "edge"), order).max(axis=1)
     scatter = contrasts - _side_means(contrasts, split)
     dispersion = max(long_run_variance(scatter, 2) / (np.mean(scatter**2) + _ROUNDING), 1.0)

@@ -6,7 +6,8 @@ from itertools import compress
 import numpy as np
 
 from cptkit.core.contract import Finding, Sample
-from cptkit.inference.evidence import Evidence, Fitted
+from cptkit.inference.evidence import Evidence
+from cptkit.inference.fitted import Fitted
 from cptkit.models.kinds import kind_of
 from cptkit.models.model import Model
 from cptkit.models.seasons.cycles import Cycle, Grid

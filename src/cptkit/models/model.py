@@ -93,7 +93,7 @@ class Model:
         return regression_signal(table, design, changepoints).reshape(values.shape)
 
     def whiten(self, residuals: np.ndarray) -> np.ndarray:
-        """Residuals as uncorrelated values of unit variance. A constant or repeated column may drop out."""
+        """Residuals as values of unit variance with no memory. A constant or repeated column may drop out."""
         white = self._one_noise("whiten").whiten(_table(residuals))
         return white[:, 0] if residuals.ndim == 1 else white
 

@@ -61,11 +61,9 @@ class Noise(NamedTuple):
         if self.reach is None:
             return False
         # A line takes up three quarters of what the means would say.
-        of_means, step = split * (n - split) / n / (4 if sloped else 1), np.arange(2 * self.reach) >= 2
-        return all(
-            of_means / each.persistence**2 < np.sum(each.whiten(step[None] * 1.0) ** 2)
-            for each in set(self.memory)
-        )
+        weight = split * (n - split) / n / (4 if sloped else 1)
+        jump = np.append([0.0, 0.0], np.ones(2 * self.reach))[None]
+        return all(weight / each.persistence**2 < np.sum(each.whiten(jump) ** 2) for each in set(self.memory))
 
     def standardised(self, values: np.ndarray) -> np.ndarray:
         """(n, columns) values whose innovations are uncorrelated, with unit variance."""
@@ -211,7 +209,7 @@ def mostly_wanders(residuals: np.ndarray) -> bool:
 
 
 def has_two_modes(residuals: np.ndarray) -> bool:
-    """Whether one column has Sarle's bimodality coefficient nearer 1, for two points, than 1/3, the normal's."""
+    """Whether Sarle's bimodality coefficient is nearer 1, that of two points, than 1/3, the normal's."""
     z = (residuals - residuals.mean()) / max(residuals.std(), _LEAST_DEVIATION)
     return bool(1 + np.mean(z * z * z) ** 2 > 2 / 3 * np.mean((z * z) ** 2))
 

@@ -115,7 +115,7 @@ def agreement_section(study: Study) -> Section:
         found = other.changepoints
         confirmed, matched = _match(lower, upper, changepoints, found)
         row = {"Method": label, "Changes found": f"{len(found):,}"}
-        if _agrees_by_chance(upper - lower + 1, np.count_nonzero(~matched), fit.n):
+        if _agrees_by_chance(upper - lower + 1, int((~matched).sum()), fit.n):
             row |= {"Agrees with": "too many to tell", "Misses": "too many to tell"}
         else:
             votes.append(confirmed)

@@ -12,8 +12,9 @@ from cptkit.core.contract import Finding, Sample
 from cptkit.core.display import counted
 from cptkit.core.series import Series
 from cptkit.inference.attribution import moved_columns
-from cptkit.inference.evidence import Evidence, weigh_changes
+from cptkit.inference.evidence import Evidence
 from cptkit.inference.resolution import fitted_model, whole_model
+from cptkit.inference.weighing import weigh_changes
 from cptkit.models.gaps import observed_signal
 from cptkit.models.model import Model
 

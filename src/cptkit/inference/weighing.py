@@ -1,0 +1,112 @@
+"""Which of a fit's changes stand above its noise. Each depends on the other, so they are found together."""
+
+import functools
+import math
+
+import numpy as np
+
+from cptkit.inference.evidence import Evidence
+from cptkit.inference.fitted import Fitted
+from cptkit.models.arma import Arma, fit_arma
+from cptkit.models.noise import (
+    estimate_noise,
+    has_two_modes,
+    mostly_wanders,
+    tail_freedom,
+)
+from cptkit.models.robust import clipped_to_signal
+
+_MOST_ROUNDS = 3
+# Changes must beat a drift by this times log(1 + their number). A few are easily fitted to any drift, and
+# many vouch for each other. `python -m benchmarks.doubts` measures both kinds of mistake.
+_DOUBT = 8.0
+
+
+def weigh_changes(fitted: Fitted) -> Evidence:
+    """The evidence about the changes that stand above the noise."""
+    values = fitted.scaled(fitted.values)
+    # One edge of a spike stays, in case the level changes there too.
+    candidates = np.delete(np.arange(len(fitted.changepoints)), fitted.spikes() + 1)
+    evidence = _eliminated(fitted, values, candidates, fitted.found)
+    if fitted.has_signal and fitted.covariates is None and values.shape[1] == 1:
+        return _against_drift(evidence)
+    return evidence
+
+
+def _eliminated(fitted: Fitted, values: np.ndarray, kept: np.ndarray, memory: tuple[Arma, ...]) -> Evidence:
+    """Give the weakest changes back to the noise, and estimate it again, until the rest all stand.
+
+    A method that takes dependent noise for changes hides that dependence from its own residuals.
+    """
+    while True:
+        evidence = _evidence(fitted, values, kept, memory)
+        margins = _gains(evidence) - 2 * math.log(len(values))
+        if not (margins < 0).any():
+            return evidence
+        kept = kept[~_weakest(margins)]
+
+
+def _gains(evidence: Evidence) -> np.ndarray:
+    """What each significant change saves between its neighbours, less what its parameters save by chance."""
+    fitted, kept = evidence.fitted, evidence.significant
+    bounds, gains = fitted.bounds(kept).tolist(), np.empty(len(kept))
+    for i, kind in enumerate(fitted.kinds[kept].tolist()):
+        start, split, end = bounds[i : i + 3]
+        profile = evidence.profile(kind, start, split, end)
+        gains[i] = profile.gains[split - start - 1] - profile.n_parameters
+    return gains
+
+
+def _against_drift(evidence: Evidence) -> Evidence:
+    """Changes can each stand between their neighbours, and yet together be no more than a slow drift.
+
+    So a rival starts from the other end, with ARMA noise and no change, and admits those that stand above
+    that noise. The Schwarz criterion chooses between the two.
+    """
+    fitted, standing = evidence.fitted, evidence.significant
+    kept = standing[:0]
+    memory, criterion = _schwarz(evidence, kept)
+    for _ in range(_MOST_ROUNDS):
+        rival = _eliminated(fitted, evidence.values, standing, (memory,))
+        if np.array_equal(rival.significant, kept):
+            break
+        kept = rival.significant
+        memory, criterion = _schwarz(evidence, kept)
+    doubt = _DOUBT * math.log1p(len(standing) - len(kept))
+    return rival if criterion <= _schwarz(evidence, standing)[1] + doubt else evidence
+
+
+def _schwarz(evidence: Evidence, kept: np.ndarray) -> tuple[Arma, float]:
+    """The memory of one column's noise with only these changes, and the criterion of them and it together."""
+    fitted, x, count = evidence.fitted, evidence.clipped, len(kept)
+    assert evidence.noise is not None
+    residuals = (x - fitted.signal(x, kept))[:, 0] / evidence.noise.scales[0]
+    memory, criterion = fit_arma(residuals, fitted.bounds(kept))
+    # There are about n^k / k! ways to place k changes.
+    places = 2 * (count * math.log(len(x)) - math.lgamma(count + 1))
+    return memory._replace(variance=1.0), criterion + places
+
+
+def _weakest(margins: np.ndarray) -> np.ndarray:
+    """The changes to drop in one round: never two neighbours, since one may stand once the other goes."""
+    dropped = np.zeros(len(margins) + 2, dtype=bool)
+    for i in np.argsort(margins, kind="stable")[: np.count_nonzero(margins < 0)]:
+        dropped[i + 1] = not (dropped[i] or dropped[i + 2])
+    return dropped[1:-1]
+
+
+def _evidence(fitted: Fitted, values: np.ndarray, kept: np.ndarray, memory: tuple[Arma, ...]) -> Evidence:
+    if not fitted.has_signal:
+        return Evidence(fitted, kept, values, values)
+    clipped, signal, bounds = values, fitted.signal(values, kept), fitted.bounds(kept)
+    wandering = any(each.wanders for each in memory) and mostly_wanders(values - signal)
+    about_a_level = fitted.covariates is None and not wandering
+    if about_a_level and math.isfinite(tail_freedom(values - signal)):
+        refit = functools.partial(fitted.signal, kept=kept)
+        clipped, signal = clipped_to_signal(values, signal, fitted.changepoints[kept], refit)
+    residuals = clipped - signal
+    noise = estimate_noise(residuals, fitted.n_parameters(len(kept)), memory, bounds, fitted.missing)
+    squares = np.mean(noise.whiten(residuals, bounds) ** 2, axis=1)
+    on_levels = about_a_level and fitted.model.chosen and not fitted.model.sloped and values.shape[1] == 1
+    two_modes = on_levels and has_two_modes(values - signal)
+    return Evidence(fitted, kept, values, clipped, noise, squares, two_modes)
