@@ -78,7 +78,8 @@ class Fitted:
         bounds = segment_bounds(self.changepoints, len(self.values))
         lengths = np.diff(bounds)
         short = (lengths[1:-1] <= _LONGEST_SPIKE) & (np.minimum(lengths[:-2], lengths[2:]) > _LONGEST_SPIKE)
-        if not (self.has_signal and short.any()) or (self.values[1:] == self.values[:-1]).mean() > 0.8:
+        jumping = self.has_signal and self.model.shape != "broken line"
+        if not (jumping and short.any()) or (self.values[1:] == self.values[:-1]).mean() > 0.8:
             return self.changepoints[:0]
         jumps = np.diff(segment_means(self.values, bounds), axis=0) / self.units
         return np.flatnonzero(short & ((jumps[:-1] * jumps[1:]).sum(axis=1) < 0))

@@ -65,15 +65,16 @@ def _varying(sample: Sample) -> np.ndarray:
 
 def _with_seasons(model: Model, sample: Sample, grid: Grid, changepoints: np.ndarray) -> Model:
     """The calendar's seasons, which the method may have cut up, and any that still shows in its residuals."""
-    season, periods = np.zeros(sample.values.shape), set()
-    signals = model.fit(sample.values, sample.times, changepoints)
-    for column in np.flatnonzero(np.ptp(sample.values, axis=0) > 0):
-        x = sample.values[:, column]
+    season, periods, units = np.zeros(sample.values.shape), set(), np.ptp(sample.values, axis=0)
+    values = (sample.values - sample.values[0]) / np.where(units > 0, units, 1.0)
+    signals = model.fit(values, sample.times, changepoints)
+    for column in np.flatnonzero(units):
+        x = values[:, column]
         line = line_through(x, sample.times)
         # Misplaced edges leave a trace of regular changes in the residuals, but only a faint one.
         faint = _TRACE * (x - line).var() if len(changepoints) >= _MANY_CYCLES else 0.0
         if cycles := confirmed(x - line, grid) or _undated(x - signals[:, column], grid, faint):
-            season[:, column] = fit_seasons(x, line, cycles).values
+            season[:, column] = units[column] * fit_seasons(x, line, cycles).values
             periods |= {round(each.period, 2) for each in cycles}
     return replace(model, periods=tuple(sorted(periods)), season=season) if periods else model
 
