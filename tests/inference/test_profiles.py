@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cptkit.inference.profiles import regression_profile, signal_profile
+from cptkit.inference.profiles import overconfidence, pattern_profile, regression_profile, signal_profile
 from cptkit.models.arma import Arma
 from cptkit.models.noise import Noise
 from cptkit.search.scan import BEND, BREAK, ON_LEVEL, ON_LINE, STEP
@@ -44,3 +44,19 @@ def test_a_column_with_gaps_gives_the_gain_of_its_next_observed_place():
     gains = signal_profile(Y[:, None], TIMES, unit, ON_LEVEL, missing[:, None]).gains
     own = signal_profile(Y[~missing, None], TIMES[~missing], unit, ON_LEVEL).gains
     assert gains == pytest.approx([0, *own[:10], own[9], own[9], *own[10:], 0])
+
+
+def test_only_a_likelihood_that_is_too_sure_is_tempered():
+    after = np.arange(20_000) >= 10_000
+    events = np.random.default_rng(0).random(20_000) < 0.2 + 0.6 * after
+    assert overconfidence(noise(20_000) + after, 10_000) <= 1.2
+    # An event's score is 0.6 * 0.5 / 0.16, where the true log ratio is log 4: 1.35 times less.
+    assert overconfidence(1.0 * events, 10_000) == 1.5
+
+
+def test_a_pattern_is_placed_by_what_each_side_predicts():
+    x = np.sin(np.cumsum(np.repeat([0.5, 1.1], 300))) + 0.1 * noise(600)
+    profile = pattern_profile(x[:, None], 320, 4)
+    assert abs(profile.gains.argmax() + 1 - 300) <= 4
+    steady = pattern_profile(noise((600, 1)), 320, 4)
+    assert steady.gains.max() < 3 * steady.n_parameters < profile.gains.max() / 10

@@ -8,8 +8,11 @@ from cptkit.models.noise import (
     Noise,
     autocorrelation,
     estimate_noise,
+    has_two_modes,
     innovations,
+    local_variance,
     long_run_variance,
+    mostly_wanders,
     tail_freedom,
     unevenness,
 )
@@ -93,3 +96,24 @@ def test_only_clearly_unequal_sides_are_uneven():
     squares = noise(4000) ** 2
     assert unevenness(squares, 2000) == 1
     assert unevenness(squares * np.repeat([1, 9], 2000), 2000) == pytest.approx(1.8, abs=0.03)
+
+
+def test_the_local_variance_follows_a_change_in_spread():
+    local = local_variance(noise((4000, 1)) * np.repeat([[1], [3]], 2000, axis=0))
+    assert (local[:1800].mean(), local[2200:].mean()) == pytest.approx((0.2, 1.8), abs=0.03)
+
+
+def test_only_in_a_drift_does_a_step_rest_on_its_own_jump():
+    walk, slow = Noise.of((Arma(UNIT_ROOT),)), Noise.of((Arma(0.9),))
+    assert walk.is_local(5000, 10_000, sloped=False)
+    assert slow.is_local(50, 100, sloped=False)
+    assert not slow.is_local(5000, 10_000, sloped=False)
+    assert Noise.of((Arma(0.5),)).reach is None
+
+
+def test_two_modes_and_wandering_are_told_from_plain_noise():
+    plain = noise((2000, 1))
+    modes = plain + 20 * (noise((2000, 1), seed=1) > 0.5)
+    bursts = plain + 50 * (np.arange(2000)[:, None] % 100 < 10)
+    assert [has_two_modes(x) for x in (plain, modes, 0 * plain)] == [False, True, False]
+    assert [mostly_wanders(x) for x in (plain, bursts, plain.cumsum(axis=0))] == [False, False, True]

@@ -31,7 +31,7 @@ class Evidence:
     values : the fit's values, in the units of `noise`
     clipped : the same with outliers drawn in
     squares : each row's squared innovation, averaged over the columns
-    two_modes : whether the noise has a second mode, which can hide a step that each mode shows plainly
+    clustered : whether the values are mostly tied or in two modes, which a Gaussian likelihood misreads
     """
 
     fitted: Fitted
@@ -40,7 +40,7 @@ class Evidence:
     clipped: np.ndarray
     noise: Noise | None = None
     squares: np.ndarray | None = None
-    two_modes: bool = False
+    clustered: bool = False
 
     def windows(self) -> np.ndarray:
         """(changes, 2): from the significant change before each change to the one after it."""
@@ -65,7 +65,8 @@ class Evidence:
             profile = profile.over(unevenness(self.squares[start:end], split - start))
         if not kind.in_signal:
             profile = _clearer(profile, self._noise_profile(change_in, start, split - start, end))
-        if self.two_modes:
+        if self.clustered:
+            profile = profile.over(profiles.overconfidence(self.clipped[start:end, 0], split - start))
             bands = profiles.band_features(self.values[start:end])
             profile = _clearer(profile, profiles.feature_profile(bands, split - start))
         return profile

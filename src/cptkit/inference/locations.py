@@ -20,7 +20,6 @@ _SELECTION = 3.0
 _NEGLIGIBLE = 1e-16
 # With a gain above this, a jump is not mistaken for a bend.
 _UNMISTAKABLE = 200.0
-_VALLEY = 0.25
 
 
 def location_intervals(evidence: Evidence, level: float) -> np.ndarray:
@@ -41,15 +40,16 @@ def _of_significant(evidence: Evidence, change: int, start: int, end: int, level
     kind, place = fitted.kinds[change], int(fitted.changepoints[change])
     profile = evidence.profile(kind, start, place, end)
     jumps = kind in ("mean", "meanvar", "trend")
+    local = evidence.is_local(kind, start, place, end)
     if jumps and noise is not None and noise.reach is not None:
-        profile = _own_peak(profile, place - start - 1, noise.reach)
-    # Autocorrelated noise that helps a change to be found also looks less persistent than it is, above all
-    # to a method that allows for it. The powers come from simulation.
-    rho = 0.0 if noise is None else min(max(noise.rho, 0.0), 0.6)
+        profile = _own_peak(profile, place - start - 1, noise.reach, 0.5 if local else 0.25)
+    # Autocorrelated noise that helps a difference of means to be found also looks less persistent than it is,
+    # above all to a method that allows for it. The powers come from simulation.
+    rho = 0.0 if noise is None or local else min(max(noise.rho, 0.0), 0.6)
     selection = _SELECTION / (1 - rho) ** (2.2 if fitted.model.chosen else 1.2)
     lower, upper = _interval(profile, start, level, place, selection)
 
-    weak = profile.gains.max() <= _UNMISTAKABLE and not evidence.is_local(kind, start, place, end)
+    weak = profile.gains.max() <= _UNMISTAKABLE and not local
     if fitted.model.chosen and jumps and weak and end - start >= 4:
         # The jump may be a bend. Beside a flat step, a bend has a parameter more, and so must come closer.
         bend, margin = evidence.profile("slope", start, place, end), 6.0 * fitted.model.sloped
@@ -94,9 +94,10 @@ def _fill_doubtful(evidence: Evidence, intervals: np.ndarray, level: float) -> N
         intervals[change] = min(own[0], wider[0]), max(own[1], wider[1])
 
 
-def _own_peak(profile: Profile, own: int, reach: int) -> Profile:
-    """Beyond `reach` places with next to no evidence, a peak is another event, and no place for this one."""
-    high = np.flatnonzero(profile.gains >= _VALLEY * profile.gains[own])
+def _own_peak(profile: Profile, own: int, reach: int, share: float) -> Profile:
+    """Beyond `reach` places in a row with under this share of its own height, a peak is another event."""
+    height = profile.gains[max(own - reach, 0) : own + reach + 1].max()
+    high = np.union1d(np.flatnonzero(profile.gains >= share * height), [own])
     peaks = np.split(high, np.flatnonzero(np.diff(high) > reach) + 1)
     peak = next(each for each in peaks if each[-1] >= own)
     return _within(profile, peak[0] - reach, peak[-1] + reach)

@@ -25,6 +25,7 @@ _MOST_PAIRED_COLUMNS = 10
 _NOT_GAUSSIAN = 1.25
 _TAILS = 8.0
 _HARMONICS = 3
+_TEMPERATURES = (1.0, 1.2, 1.5, 2.0, 3.0)
 
 
 class Profile(NamedTuple):
@@ -211,6 +212,21 @@ def harmonics(steps: np.ndarray, periods: tuple[float, ...]) -> np.ndarray:
     """The first few sines and cosines of each period."""
     angles = 2 * np.pi * np.outer(steps, np.outer(1 / np.array(periods), np.arange(1, _HARMONICS + 1)))
     return np.hstack((np.cos(angles), np.sin(angles)))
+
+
+def overconfidence(x: np.ndarray, split: int) -> float:
+    """How many times too sure the Gaussian likelihood is of a step's place, in noise of another shape.
+
+    A true likelihood ratio averages 1 on the side that it counts against. This one is tempered until it does.
+    """
+    before, after = x[:split].mean(), x[split:].mean()
+    variance = np.mean((x - _side_means(x, split)) ** 2) + _ROUNDING
+    scores = (after - before) * (x - (before + after) / 2) / variance
+    for factor in _TEMPERATURES:
+        ratios = (np.exp(np.minimum(side / factor, 50)) for side in (scores[:split], -scores[split:]))
+        if all(each.mean() <= 1 for each in ratios):
+            break
+    return factor
 
 
 def band_features(values: np.ndarray) -> np.ndarray:

@@ -14,9 +14,10 @@ from cptkit.models.noise import (
     mostly_wanders,
     tail_freedom,
 )
-from cptkit.models.robust import clipped_to_signal
+from cptkit.models.robust import clipped_to_signal, is_tied
 
 _MOST_ROUNDS = 3
+_SLACK = 3
 # Changes must beat a drift by this times log(1 + their number). A few are easily fitted to any drift, and
 # many vouch for each other. `python -m benchmarks.doubts` measures both kinds of mistake.
 _DOUBT = 8.0
@@ -50,10 +51,13 @@ def _gains(evidence: Evidence) -> np.ndarray:
     """What each significant change saves between its neighbours, less what its parameters save by chance."""
     fitted, kept = evidence.fitted, evidence.significant
     bounds, gains = fitted.bounds(kept).tolist(), np.empty(len(kept))
+    # A method that chose its model placed its changes under it, and so perhaps just off this one's peak.
+    slack = _SLACK if fitted.model.chosen else 0
     for i, kind in enumerate(fitted.kinds[kept].tolist()):
         start, split, end = bounds[i : i + 3]
         profile = evidence.profile(kind, start, split, end)
-        gains[i] = profile.gains[split - start - 1] - profile.n_parameters
+        own = split - start - 1
+        gains[i] = profile.gains[max(own - slack, 0) : own + slack + 1].max() - profile.n_parameters
     return gains
 
 
@@ -108,5 +112,5 @@ def _evidence(fitted: Fitted, values: np.ndarray, kept: np.ndarray, memory: tupl
     noise = estimate_noise(residuals, fitted.n_parameters(len(kept)), memory, bounds, fitted.missing)
     squares = np.mean(noise.whiten(residuals, bounds) ** 2, axis=1)
     on_levels = about_a_level and fitted.model.chosen and not fitted.model.sloped and values.shape[1] == 1
-    two_modes = on_levels and has_two_modes(values - signal)
-    return Evidence(fitted, kept, values, clipped, noise, squares, two_modes)
+    clustered = on_levels and (is_tied(values[:, 0]) or has_two_modes(values - signal))
+    return Evidence(fitted, kept, values, clipped, noise, squares, clustered)

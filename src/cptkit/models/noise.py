@@ -124,8 +124,7 @@ def estimate_noise(
         return _noise_with_gaps(residuals, n_parameters, found, bounds, missing)
     n, n_columns = residuals.shape
     rho = autocorrelation(residuals, n_parameters)
-    slack = 3 / math.sqrt(n) if n_columns > 1 else 0.0  # by chance, some columns are above their mean
-    own = any(each.ar2 or each.ma or each.ar1 > rho + slack for each in found)
+    own = any(_says_more(each, rho, n, n_columns) for each in found)
     memory = found if own else (Arma(rho),) * n_columns
     shocks = innovations(residuals, memory, bounds)
     scales = np.sqrt(np.einsum("ij,ij->j", shocks, shocks) / max(n - n_parameters, 1))
@@ -137,6 +136,15 @@ def estimate_noise(
     if own or n_columns > min((n - n_parameters) / 4, _MOST_WHITENED_COLUMNS):
         return Noise(memory, scales, dispersion=dispersion, sharing=_common_factor(shocks))
     return Noise(memory, scales, _rotation(shocks, n_parameters), dispersion * n / (n - n_columns))
+
+
+def _says_more(memory: Arma, rho: float, n: int, n_columns: int) -> bool:
+    """Whether a column's memory is more than AR(1) with `rho`. Among several, some seem so by chance."""
+    if n_columns == 1:
+        return bool(memory.ar2 or memory.ma or memory.ar1 > rho)
+    if memory.ar2 or memory.ma:
+        return n * math.log(memory.inflation / Arma(rho).inflation) > 3 * math.log(n * n_columns)
+    return memory.ar1 > rho + 4 / math.sqrt(n)
 
 
 def _noise_with_gaps(
@@ -210,7 +218,9 @@ def mostly_wanders(residuals: np.ndarray) -> bool:
 
 def has_two_modes(residuals: np.ndarray) -> bool:
     """Whether Sarle's bimodality coefficient is nearer 1, that of two points, than 1/3, the normal's."""
-    z = (residuals - residuals.mean()) / max(residuals.std(), _LEAST_DEVIATION)
+    if residuals.std() <= _LEAST_DEVIATION:
+        return False
+    z = (residuals - residuals.mean()) / residuals.std()
     return bool(1 + np.mean(z * z * z) ** 2 > 2 / 3 * np.mean((z * z) ** 2))
 
 
