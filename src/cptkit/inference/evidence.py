@@ -32,6 +32,7 @@ class Evidence:
     clipped : the same with outliers drawn in
     squares : each row's squared innovation, averaged over the columns
     clustered : whether the values are mostly tied or in two modes, which a Gaussian likelihood misreads
+    outdone : the changes that would be significant, but that a drift explains as well
     """
 
     fitted: Fitted
@@ -41,6 +42,7 @@ class Evidence:
     noise: Noise | None = None
     squares: np.ndarray | None = None
     clustered: bool = False
+    outdone: tuple[int, ...] = ()
 
     def windows(self) -> np.ndarray:
         """(changes, 2): from the significant change before each change to the one after it."""

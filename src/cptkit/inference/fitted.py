@@ -73,6 +73,15 @@ class Fitted:
         """The least-squares signal with only those changes."""
         return self.model.fit(values, self.times, self.changepoints[kept], self.design(0, len(values)))
 
+    def candidates(self) -> np.ndarray:
+        """The changes less those that trace an outlier. One edge stays, in case the level changes there."""
+        changes = np.arange(len(self.changepoints))
+        if self.model.shape != "broken line":
+            return np.delete(changes, self.spikes() + 1)
+        # Two bends in a row make a step, and it takes three to go out and come back.
+        short = np.diff(self.bounds(changes)) <= _LONGEST_SPIKE
+        return changes[~(short[:-1] & short[1:])]
+
     def spikes(self) -> np.ndarray:
         """The first change of each pair that only cuts out an outlier or two from between longer segments."""
         bounds = segment_bounds(self.changepoints, len(self.values))

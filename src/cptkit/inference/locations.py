@@ -68,7 +68,8 @@ def _fill_doubtful(evidence: Evidence, intervals: np.ndarray, level: float) -> N
     fitted, significant, windows = evidence.fitted, evidence.significant, evidence.windows().tolist()
     changepoints, unclipped = fitted.changepoints, evidence.on(evidence.values)
     bounds = segment_bounds(changepoints, len(fitted.values)).tolist()
-    spikes = {*fitted.spikes().tolist(), *(fitted.spikes() + 1).tolist()}
+    edges = np.setdiff1d(fitted.spikes(), evidence.outdone)  # where the level also moves, it is no mere spike
+    spikes = {*edges.tolist(), *(edges + 1).tolist()}
     # A method that itself allowed for a drift saw something at the very place.
     reach = Noise.of(fitted.found).reach if fitted.found else None
 

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,9 +27,7 @@ _DOUBT = 8.0
 def weigh_changes(fitted: Fitted) -> Evidence:
     """The evidence about the changes that stand above the noise."""
     values = fitted.scaled(fitted.values)
-    # One edge of a spike stays, in case the level changes there too.
-    candidates = np.delete(np.arange(len(fitted.changepoints)), fitted.spikes() + 1)
-    evidence = _eliminated(fitted, values, candidates, fitted.found)
+    evidence = _eliminated(fitted, values, fitted.candidates(), fitted.found)
     if fitted.has_signal and fitted.covariates is None and values.shape[1] == 1:
         return _against_drift(evidence)
     return evidence
@@ -68,16 +67,20 @@ def _against_drift(evidence: Evidence) -> Evidence:
     that noise. The Schwarz criterion chooses between the two.
     """
     fitted, standing = evidence.fitted, evidence.significant
-    kept = standing[:0]
+    kept, own = standing[:0], _schwarz(evidence, standing)[1]
     memory, criterion = _schwarz(evidence, kept)
     for _ in range(_MOST_ROUNDS):
         rival = _eliminated(fitted, evidence.values, standing, (memory,))
         if np.array_equal(rival.significant, kept):
             break
-        kept = rival.significant
+        kept, last = rival.significant, criterion
         memory, criterion = _schwarz(evidence, kept)
-    doubt = _DOUBT * math.log1p(len(standing) - len(kept))
-    return rival if criterion <= _schwarz(evidence, standing)[1] + doubt else evidence
+        if last - criterion < criterion - own - _DOUBT * math.log1p(len(standing)):
+            break  # at this pace it will not catch up
+    outdone = np.setdiff1d(standing, kept)
+    if criterion > own + _DOUBT * math.log1p(len(outdone)):
+        return evidence
+    return replace(rival, outdone=tuple(outdone.tolist()))
 
 
 def _schwarz(evidence: Evidence, kept: np.ndarray) -> tuple[Arma, float]:

@@ -50,6 +50,11 @@ def test_spurious_neighbours_do_not_spoil_the_coverage_of_a_real_change():
     assert measure("pelt", "mean", 1.5, "ar(0.5)", n=200, n_sim=150)["nearest_coverage"] >= 0.93
 
 
+@pytest.mark.parametrize(("method", "change_in", "size"), [("pelt", "mean", 0.7), ("cpop", "slope", 10.0)])
+def test_nor_do_outliers_that_were_taken_for_changes(method, change_in, size):
+    assert measure(method, change_in, size, "t3", n_sim=150)["nearest_coverage"] >= 0.92
+
+
 def correlated(rng):
     x = rng.normal(size=(300, 2))
     x[AFTER, 1] = 0.8 * x[AFTER, 0] + 0.6 * x[AFTER, 1]
