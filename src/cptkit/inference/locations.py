@@ -10,6 +10,7 @@ import functools
 import numpy as np
 
 from cptkit.inference.evidence import Evidence
+from cptkit.inference.fitted import Fitted
 from cptkit.inference.profiles import Profile
 from cptkit.models.noise import Noise
 from cptkit.models.signal import segment_bounds
@@ -49,10 +50,12 @@ def _of_significant(evidence: Evidence, change: int, start: int, end: int, level
     selection = _SELECTION / (1 - rho) ** (2.2 if fitted.model.chosen else 1.2)
     lower, upper = _interval(profile, start, level, place, selection)
 
-    weak = profile.gains.max() <= _UNMISTAKABLE and not local
-    if fitted.model.chosen and jumps and weak and end - start >= 4:
-        # The jump may be a bend. Beside a flat step, a bend has a parameter more, and so must come closer.
-        bend, margin = evidence.profile("slope", start, place, end), 6.0 * fitted.model.sloped
+    # A drift that the method did not see may be no more than what a step leaves of a bend.
+    in_drift = local and _own_reach(fitted) is not None
+    weak = profile.gains.max() <= _UNMISTAKABLE and end - start > 3
+    if fitted.model.chosen and jumps and weak and not in_drift:
+        # Beside a flat step a bend has a parameter more, and so must come closer, unless memory blurs both.
+        bend, margin = evidence.profile("slope", start, place, end), 6.0 * max(fitted.model.sloped, rho)
         if bend.misfit - bend.gains.max() < profile.misfit - profile.gains.max() + margin:
             first, last = _interval(bend, start, level)
             return min(lower, first), max(upper, last)
@@ -70,8 +73,7 @@ def _fill_doubtful(evidence: Evidence, intervals: np.ndarray, level: float) -> N
     bounds = segment_bounds(changepoints, len(fitted.values)).tolist()
     edges = np.setdiff1d(fitted.spikes(), evidence.outdone)  # where the level also moves, it is no mere spike
     spikes = {*edges.tolist(), *(edges + 1).tolist()}
-    # A method that itself allowed for a drift saw something at the very place.
-    reach = Noise.of(fitted.found).reach if fitted.found else None
+    reach = _own_reach(fitted)  # a method that itself allowed for a drift saw something at the very place
 
     @functools.cache
     def anywhere(kind: str, start: int, end: int) -> tuple[int, int]:
@@ -93,6 +95,11 @@ def _fill_doubtful(evidence: Evidence, intervals: np.ndarray, level: float) -> N
         if wider is None:
             wider = own if change in spikes else anywhere(kind, *windows[change])
         intervals[change] = min(own[0], wider[0]), max(own[1], wider[1])
+
+
+def _own_reach(fitted: Fitted) -> int | None:
+    """That of the noise which the method itself found, if it drifts."""
+    return Noise.of(fitted.found).reach if fitted.found else None
 
 
 def _own_peak(profile: Profile, own: int, reach: int, share: float) -> Profile:
