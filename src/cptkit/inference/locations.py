@@ -21,6 +21,7 @@ _SELECTION = 3.0
 _NEGLIGIBLE = 1e-16
 # With a gain above this, a jump is not mistaken for a bend.
 _UNMISTAKABLE = 200.0
+_JUMPS = ("mean", "meanvar", "trend")
 
 
 def location_intervals(evidence: Evidence, level: float) -> np.ndarray:
@@ -40,10 +41,11 @@ def _of_significant(evidence: Evidence, change: int, start: int, end: int, level
     fitted, noise = evidence.fitted, evidence.noise
     kind, place = fitted.kinds[change], int(fitted.changepoints[change])
     profile = evidence.profile(kind, start, place, end)
-    jumps = kind in ("mean", "meanvar", "trend")
-    local = evidence.is_local(kind, start, place, end)
-    if jumps and noise is not None and noise.reach is not None:
-        profile = _own_peak(profile, place - start - 1, noise.reach, 0.5 if local else 0.25)
+    jumps = kind in _JUMPS
+    own_reach = _own_reach(fitted, change, start, end)
+    local = own_reach > 0 or evidence.is_local(kind, start, place, end)
+    if jumps and noise is not None and (reach := max(noise.reach or 0, own_reach)):
+        profile = _own_peak(profile, place - start - 1, reach, 0.5 if local else 0.25)
     # Autocorrelated noise that helps a difference of means to be found also looks less persistent than it is,
     # above all to a method that allows for it. The powers come from simulation.
     rho = 0.0 if noise is None or local else min(max(noise.rho, 0.0), 0.6)
@@ -51,9 +53,8 @@ def _of_significant(evidence: Evidence, change: int, start: int, end: int, level
     lower, upper = _interval(profile, start, level, place, selection)
 
     # A drift that the method did not see may be no more than what a step leaves of a bend.
-    in_drift = local and _own_reach(fitted) is not None
     weak = profile.gains.max() <= _UNMISTAKABLE and end - start > 3
-    if fitted.model.chosen and jumps and weak and not in_drift:
+    if fitted.model.chosen and jumps and weak and not own_reach:
         # Beside a flat step a bend has a parameter more, and so must come closer, unless memory blurs both.
         bend, margin = evidence.profile("slope", start, place, end), 6.0 * max(fitted.model.sloped, rho)
         if bend.misfit - bend.gains.max() < profile.misfit - profile.gains.max() + margin:
@@ -73,7 +74,6 @@ def _fill_doubtful(evidence: Evidence, intervals: np.ndarray, level: float) -> N
     bounds = segment_bounds(changepoints, len(fitted.values)).tolist()
     edges = np.setdiff1d(fitted.spikes(), evidence.outdone)  # where the level also moves, it is no mere spike
     spikes = {*edges.tolist(), *(edges + 1).tolist()}
-    reach = _own_reach(fitted)  # a method that itself allowed for a drift saw something at the very place
 
     @functools.cache
     def anywhere(kind: str, start: int, end: int) -> tuple[int, int]:
@@ -83,7 +83,7 @@ def _fill_doubtful(evidence: Evidence, intervals: np.ndarray, level: float) -> N
     for change in np.setdiff1d(np.arange(len(changepoints)), significant).tolist():
         kind, (before, split, after) = fitted.kinds[change], bounds[change : change + 3]
         profile = unclipped.profile(kind, before, split, after)
-        if reach is not None and evidence.is_local(kind, before, split, after):
+        if reach := _own_reach(fitted, change, before, after):
             own_entry = split - before - 1
             near = _within(profile, own_entry - reach, own_entry + reach)
             intervals[change] = _interval(near, before, level, split)
@@ -97,9 +97,12 @@ def _fill_doubtful(evidence: Evidence, intervals: np.ndarray, level: float) -> N
         intervals[change] = min(own[0], wider[0]), max(own[1], wider[1])
 
 
-def _own_reach(fitted: Fitted) -> int | None:
-    """That of the noise which the method itself found, if it drifts."""
-    return Noise.of(fitted.found).reach if fitted.found else None
+def _own_reach(fitted: Fitted, change: int, start: int, end: int) -> int:
+    """If the method itself allowed for a drift, it saw a jump within this many rows. Otherwise 0."""
+    if not fitted.found or fitted.kinds[change] not in _JUMPS:
+        return 0
+    noise, split = Noise.of(fitted.found), int(fitted.changepoints[change]) - start
+    return (noise.reach or 0) * noise.is_local(split, end - start, fitted.model.sloped)
 
 
 def _own_peak(profile: Profile, own: int, reach: int, share: float) -> Profile:
