@@ -39,7 +39,5 @@ def test_each_method_has_a_page_with_its_options(row):
 
 
 def test_the_tables_of_options_and_constants_are_up_to_date():
-    stale = [
-        page.name for page in ROOT.glob("docs/**/*.md") if with_tables(text := page.read_text()) != text
-    ]
+    stale = [page.name for page in ROOT.glob("docs/**/*.md") if with_tables(text := page.read_text()) != text]
     assert stale == [], "run python scripts/write_options.py"

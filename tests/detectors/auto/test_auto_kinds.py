@@ -96,6 +96,11 @@ def test_two_levels_in_long_turns_are_a_season_only_with_dates():
     assert (len(fit.changepoints), fit.details["periods"]) == (0, (28,))
 
 
+def test_one_step_does_not_hide_a_strong_season():
+    fit = cpt.detect(10 * wave(7) + 0.05 * T + 20 * (T >= 400) + 0.3 * noise(900))
+    assert (fit.changepoints.tolist(), fit.details["periods"]) == ([400], (7,))
+
+
 def test_office_hours_follow_the_clock_on_the_wall():
     hours = pd.date_range("2021-03-01", periods=900, freq="h", tz="Europe/Berlin")
     busy = (hours.hour >= 8) & (hours.hour < 18) & (hours.day_of_week < 5)

@@ -22,12 +22,14 @@ class Channel:
 
     Attributes
     ----------
+    x, unit : its values are x times `unit`, a power of two that keeps their squares in range
     rows : where its observations are among the sample's
     periods : the cycles that were asked for, or None to look for them
     odds : the log odds that a change in it needs
     """
 
     x: np.ndarray
+    unit: float
     rows: np.ndarray
     times: np.ndarray
     grid: Grid
@@ -59,9 +61,12 @@ def channels_of(
     odds = ODDS + (PER_COLUMN * math.log(max(len(moving), 1)) if penalty is None else 0.0)
     rows, times, periods = np.arange(data.n), unit_times(data), _cycles(period, grid)
     for column in moving.tolist():
-        x, scale = np.ascontiguousarray(data.values[:, column]), None if scales is None else scales[column]
+        unit = 2.0 ** math.frexp(np.ptp(data.values[:, column]))[1]
+        scale = None if scales is None else scales[column] / unit
         judge = fitted_judge() if penalty is None else LikelihoodJudge(penalty, scale)
-        channel = Channel(x, rows, times, grid, data.covariates, periods, judge, odds)
+        channel = Channel(
+            data.values[:, column] / unit, unit, rows, times, grid, data.covariates, periods, judge, odds
+        )
         absent = np.zeros(data.n, bool) if holiday is None else holiday
         absent = absent if data.missing is None else absent | data.missing[:, column]
         channel = channel.at(np.flatnonzero(~absent)) if absent.any() else channel

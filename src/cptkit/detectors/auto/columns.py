@@ -4,6 +4,7 @@ import bisect
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -45,36 +46,57 @@ def unite(found: Sequence[tuple[Decomposition, Changes]], n: int, taken: Changes
     """The changes that each column found among the sample's rows, as one set with those already `taken`.
 
     The surest come first. A change joins one that is already there if that place suits its own column
-    nearly as well; a step and a bend then make a break.
+    nearly as well; a step and a bend then make a break. Their place is the one that suits them all best.
     """
     if len(found) == 1 and not len(taken.places):
         return found[0][1]
     places, kinds, odds = (each.tolist() for each in taken)
-    gains = [Gains([fit]) for fit, _ in found]
-    bounds = [segment_bounds(own.places, n).tolist() for _, own in found]
-    queue = [(-odd, i, j) for i, (_, own) in enumerate(found) for j, odd in enumerate(own.odds.tolist())]
-    for against, i, j in sorted(queue):
-        window, kind = bounds[i][j : j + 3], str(found[i][1].kinds[j])
-        if (twin := _twin(places, window, kind, gains[i], n)) is not None:
-            kinds[twin] = _both(kinds[twin], kind)
-        else:
-            after = bisect.bisect_left(places, window[1])
-            for values, value in ((places, window[1]), (kinds, kind), (odds, -against)):
+    groups: list[list[_Sighting]] = [[] for _ in places]
+    for new in sorted((each for pair in found for each in _sightings(*pair, n)), key=lambda each: -each.odds):
+        if (twin := _twin(places, new, n)) is None:
+            after = bisect.bisect_left(places, new.place)
+            for values, value in ((places, new.place), (kinds, new.kind), (odds, new.odds)):
                 values.insert(after, value)
+            groups.insert(after, [new])
+        else:
+            kinds[twin] = _both(kinds[twin], new.kind)
+            groups[twin] += [new] * bool(groups[twin])  # one that was `taken` keeps its place
+    for k, group in enumerate(groups):
+        before, after = places[k - 1] if k else 0, places[k + 1] if k + 1 < len(places) else n
+        if len(choices := np.unique([each.place for each in group if before < each.place < after])) > 1:
+            places[k] = choices[np.sum([each.gains_at(choices) for each in group], axis=0).argmax()]
     return Changes.of(places, kinds, odds)
 
 
-def _twin(places: list[int], window: list[int], kind: str, gains: Gains, n: int) -> int | None:
-    """Which of the places, if any, would do for the change in this window: (start, place, end)."""
-    start, place, end = window
-    after = bisect.bisect_left(places, place)
+class _Sighting(NamedTuple):
+    """A change as one column found it, between its neighbours there."""
+
+    gains: Gains
+    start: int
+    place: int
+    end: int
+    kind: str
+    odds: float
+
+    def gains_at(self, places: np.ndarray) -> np.ndarray:
+        return self.gains.between(self.start, self.end, self.kind).take(places - self.start, mode="clip")
+
+
+def _sightings(fit: Decomposition, changes: Changes, n: int) -> list[_Sighting]:
+    gains, bounds = Gains([fit]), segment_bounds(changes.places, n).tolist()
+    columns = bounds[:-2], bounds[1:-1], bounds[2:], changes.kinds.tolist(), changes.odds.tolist()
+    return [_Sighting(gains, *each) for each in zip(*columns, strict=True)]
+
+
+def _twin(places: list[int], new: _Sighting, n: int) -> int | None:
+    """Which of the places, if any, would do for this change."""
+    after = bisect.bisect_left(places, new.place)
     beside = range(max(after - 1, 0), min(after + 1, len(places)))
-    if not (near := [k for k in beside if start + place < 2 * places[k] < place + end]):
+    if not (near := [k for k in beside if new.start < 2 * places[k] - new.place < new.end]):
         return None
-    profile = gains.between(start, end, kind)
-    own = profile[place - start]
-    lost, twin = min(((own - profile[places[k] - start]) * (abs(places[k] - place) > 1), k) for k in near)
-    return twin if lost < max(EVIDENCE, own / math.log(n) / 2) else None
+    own, *there = new.gains_at(np.array([new.place, *(places[k] for k in near)]))
+    losses = [(own - gain) * (abs(places[k] - new.place) > 1) for k, gain in zip(near, there, strict=True)]
+    return near[int(np.argmin(losses))] if min(losses) < max(EVIDENCE, own / math.log(n) / 2) else None
 
 
 def _both(first: str, second: str) -> str:

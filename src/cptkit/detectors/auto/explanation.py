@@ -25,16 +25,16 @@ _UNIT_ROOT = 20
 
 def summarise_noise(fit: Decomposition) -> tuple[float, float]:
     """The noise's deviation and lag-one correlation: for a random walk, the deviation of its step and 1."""
-    noise, sigma = fit.signal.noise, fit.channel.judge.sigma
+    noise, sigma, unit = fit.signal.noise, fit.channel.judge.sigma, fit.channel.unit
     if sigma is not None:
-        return sigma, 0.0
+        return float(unit * sigma), 0.0
     residuals = fit.residuals[~fit.outliers]
     if len(residuals) < 2 or _is_noiseless(fit):
         return 0.0, 0.0
     if _is_walk(fit):
-        return float(np.diff(residuals).std()), 1.0
+        return unit * float(np.diff(residuals).std()), 1.0
     correlation = noise.autocorrelation
-    return float(residuals.std()), correlation * (correlation**2 * len(residuals) > CLIP**2) + 0.0
+    return unit * float(residuals.std()), correlation * (correlation**2 * len(residuals) > CLIP**2) + 0.0
 
 
 def name_of_model(fits: Sequence[Decomposition], change_in: str) -> str:

@@ -59,7 +59,8 @@ def report(
     }
     parts = {"season": season} if periods else {}
     if data.covariates is not None:
-        coefficients = np.array(each_column(lambda fit: fit.coefficients, np.zeros(data.covariates.shape[1])))
+        none = np.zeros(data.covariates.shape[1])
+        coefficients = np.array(each_column(lambda fit: fit.channel.unit * fit.coefficients, none))
         details["coefficients"] = coefficients[0] if n_columns == 1 else coefficients
     if data.covariates is not None or holiday is not None:
         parts["effects"] = effects
@@ -68,7 +69,7 @@ def report(
     if n_columns > 1:
         adjusted = data.with_values(data.values - season - effects)
         per_change["columns"] = _columns(adjusted, changes, change_in, finders)
-    noise = Noise.of(tuple(each_column(lambda fit: fit.signal.noise, Arma(variance=0.0))))
+    noise = Noise.of(tuple(each_column(_noise, Arma(variance=0.0))))
     return Finding(
         changes.places,
         settings,
@@ -86,18 +87,25 @@ def _parts(data: Sample, fits: Fits, holiday: np.ndarray | None) -> tuple[np.nda
     """The (n, columns) signal, season and effects, carried forward over the rows that a column lacks."""
     signal, season, effects = data.values.copy(), np.zeros(data.values.shape), np.zeros(data.values.shape)
     for column, fit in fits.items():
-        rows = fit.channel.rows
-        own = (
-            slice(None)
-            if len(rows) == data.n
-            else np.maximum(rows.searchsorted(np.arange(data.n), "right") - 1, 0)
+        rows, unit = fit.channel.rows, fit.channel.unit
+        latest = slice(None) if len(rows) == data.n else _latest(rows, data.n)
+        signal[:, column], season[:, column] = (
+            unit * fit.signal.values[latest],
+            unit * fit.seasons.values[latest],
         )
-        signal[:, column], season[:, column] = fit.signal.values[own], fit.seasons.values[own]
         if data.covariates is not None:
-            effects[:, column] = np.asarray(fit.effects)[own]
+            effects[:, column] = unit * np.asarray(fit.effects)[latest]
     if holiday is not None:
         effects[holiday] = (data.values - signal - season)[holiday]
     return signal, season, effects
+
+
+def _latest(rows: np.ndarray, n: int) -> np.ndarray:
+    return np.maximum(rows.searchsorted(np.arange(n), "right") - 1, 0)
+
+
+def _noise(fit: Decomposition) -> Arma:
+    return fit.signal.noise._replace(variance=fit.signal.noise.variance * fit.channel.unit**2)
 
 
 def _is_sloped(fits: list[Decomposition]) -> bool:

@@ -140,12 +140,12 @@ def _is_run_of_changes(fit: Decomposition, period: float) -> bool:
     turning, cycles = np.count_nonzero(rises[1:] != rises[:-1]) / max(len(places) - 1, 1), grid.span / period
     # On a slope, a stair of more than a few steps is a saw.
     stair = turning < 1 / 3 and (fit.signal.form == "levels" or len(places) <= 2 * LEAST_CYCLES)
-    in_turn = round(len(lengths) / cycles) <= 2 and (turning > 2 / 3 or stair or len(places) < 3)
+    in_turn = round(len(lengths) / cycles) in (1, 2) and (turning > 2 / 3 or stair or len(places) < 3)
     return (in_turn or cycles < LEAST_CYCLES + 0.5) and _steps_fit_as_well(fit, period)
 
 
 def _steps_fit_as_well(fit: Decomposition, period: float) -> bool:
-    """Whether the steps, or else two levels in turn, fit the first few cycles as well as their season does."""
+    """Whether the steps, or two levels in turn, fit the first few cycles as well as their season does."""
     rows, noise = slice(max(WINDOW, int(2 * LEAST_CYCLES * period))), fit.signal.noise
     x, times = np.where(fit.outliers, fit.signal.values, fit.adjusted)[rows], fit.channel.times[rows]
     season = sharpened(x - line_through(x, times), fit.channel.grid.at(rows), period)
