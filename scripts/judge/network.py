@@ -6,7 +6,7 @@ import numpy as np
 
 from cptkit.detectors.auto.level.judge import KINDS, FittedJudge
 
-HIDDEN, BATCH, RATE, DECAY = (256, 96), 512, 3e-3, 0.08
+HIDDEN, BATCH, RATE, DECAY = (192, 64), 512, 3e-3, 0.08
 
 
 def fit_network(features: np.ndarray, targets: np.ndarray, weights: np.ndarray, epochs: int) -> FittedJudge:
