@@ -7,7 +7,7 @@ REALITY = 0.3
 """What being real counts for in a set of changes, against 1 for mattering: enough to prefer the cleaner."""
 
 ANOTHER_LOOK = 1.0
-"""What a further look at the same column, at its spread or at its blocks, adds to the log odds needed."""
+"""What a further look at the same column, at its blocks or its outliers' spread, adds to the log odds."""
 
 PER_COLUMN = 1.5
 """With p columns, the log odds needed rise by this times log p: a little over Bonferroni's correction."""

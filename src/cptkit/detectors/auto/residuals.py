@@ -70,7 +70,8 @@ def _spread_changes(fit: Decomposition, asked: bool) -> Changes:
     # The root of a size is nearly Gaussian, so to the judge a change in spread is one more step.
     roots, cycles = np.sqrt(np.abs(shocks)), tuple(each.at(kept) for each in fit.seasons.cycles)
     roots -= fit_seasons(roots, np.full(len(roots), roots.mean()), cycles).values
-    found = level_changes(roots, channel.times[kept], channel.judge, channel.odds + ANOTHER_LOOK).changes
+    odds = channel.odds + ANOTHER_LOOK * fit.outliers.any()  # outliers in a cluster pass for a change
+    found = level_changes(roots, channel.times[kept], channel.judge, odds).changes
     found = found.where(
         (found.kinds != "slope") & (shorter_sides(found.places, len(kept)) >= SHORTEST_REGIME)
     )

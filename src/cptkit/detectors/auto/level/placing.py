@@ -68,6 +68,16 @@ def with_turns_placed(
     return moved(segments, column, noise, kinds, places + np.outer([-1, 1], reach * (kinds == BEND))), kinds
 
 
+def lasting(column: Column, pieces: Pieces, kinds: np.ndarray, reported: np.ndarray) -> np.ndarray:
+    """Those of the `reported` changes that are not one edge of an excursion whose other edge is left out."""
+    if reported.all() or pieces.sloped or pieces.noise.wanders:
+        return reported
+    own, kept = np.diff(pieces.means)[reported], reported.copy()
+    left = np.diff(Pieces(column, pieces.bounds[np.concatenate(([True], reported, [True]))]).means)
+    kept[reported] = (kinds[reported] != STEP) | (4 * left * own > own * own)
+    return kept
+
+
 def supported(column: Column, places: np.ndarray, kinds: np.ndarray, needed: float) -> np.ndarray:
     """Which changes save this deviance between their neighbours, if only under independent noise.
 

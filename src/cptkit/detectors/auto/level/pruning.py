@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cptkit.detectors.auto.level.column import SHORTEST, Column, Pieces, Segments
+from cptkit.detectors.auto.level.evident import lone_excursion
 from cptkit.detectors.auto.level.judge import KINDS, MATTERS, REAL, Judge, Verdicts
 from cptkit.detectors.auto.level.placing import halfway, moved
 from cptkit.detectors.auto.level.proposals import first_proposals, further_proposals
@@ -33,6 +34,8 @@ def find_changes(x: np.ndarray, times: np.ndarray, judge: Judge, odds: float) ->
     rows, column, aside = np.arange(len(x)), Column(x, times), np.zeros(len(x), bool)
     for again in (True, False):
         pieces, verdicts = _best_set(column, judge, odds)
+        if again and (lone := lone_excursion(column, pieces, verdicts[:, REAL] > 0)) is not None:
+            verdicts[lone - 1 : lone + 1, MATTERS] = verdicts[lone - 1 : lone + 1, REAL].min()
         depths = _excursions(column, pieces, verdicts, odds)
         aside[rows] = (depths > 0).repeat(pieces.lengths)
         if not (again and depths.any()) or np.count_nonzero(~aside) < 4 * SHORTEST:

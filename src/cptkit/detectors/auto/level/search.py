@@ -8,9 +8,10 @@ import numpy as np
 
 from cptkit.detectors.auto.changes import NONE, SIGNAL_KINDS, Changes
 from cptkit.detectors.auto.level.column import SHORTEST, Column, Pieces
-from cptkit.detectors.auto.level.judge import KINDS, MATTERS, Judge
+from cptkit.detectors.auto.level.evident import with_evident_steps, without_steps_of_a_slope
+from cptkit.detectors.auto.level.judge import KINDS, MATTERS, FittedJudge, Judge
 from cptkit.detectors.auto.level.noiseless import exact_changes
-from cptkit.detectors.auto.level.placing import placed, supported, with_turns_placed
+from cptkit.detectors.auto.level.placing import lasting, placed, supported, with_turns_placed
 from cptkit.detectors.auto.level.pruning import find_changes
 from cptkit.models.constants import ANOTHER_LOOK, BLOCK, WINDOW
 from cptkit.models.signal import segment_bounds
@@ -33,12 +34,17 @@ def level_changes(x: np.ndarray, times: np.ndarray, judge: Judge, odds: float, l
     if len(x) > WINDOW:
         return _in_windows_and_blocks(x, times, judge, odds)
     rows, aside, column, pieces, verdicts = find_changes(x, times, judge, odds)
-    matters = verdicts[:, MATTERS].astype(float)
-    if not (matters > odds + math.log(looks)).any():
-        return Level(NONE, aside)
-    places, kinds = placed(column, pieces, verdicts[:, KINDS].argmax(axis=1), matters > odds)
-    changes = Changes(rows[places], SIGNAL_KINDS[kinds], matters[matters > odds])
-    return Level(changes.where(supported(column, places, kinds, judge.proposal_gain(column))), aside)
+    matters, changes = verdicts[:, MATTERS].astype(float), NONE
+    if (matters > odds + math.log(looks)).any():
+        kinds = verdicts[:, KINDS].argmax(axis=1)
+        reported = lasting(column, pieces, kinds, matters > odds)
+        places, kinds = placed(column, pieces, kinds, reported)
+        changes = Changes(places, SIGNAL_KINDS[kinds], matters[reported])
+        changes = changes.where(supported(column, places, kinds, judge.proposal_gain(column)))
+    if isinstance(judge, FittedJudge) and not aside.any():
+        changes = without_steps_of_a_slope(column, changes)
+        changes = with_evident_steps(column, pieces, changes, odds + math.log(looks))
+    return Level(changes.among(rows), aside)
 
 
 def _in_windows_and_blocks(x: np.ndarray, times: np.ndarray, judge: Judge, odds: float) -> Level:
