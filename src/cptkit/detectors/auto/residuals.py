@@ -22,7 +22,7 @@ from cptkit.models.constants import (
 )
 from cptkit.models.seasons.fitting import fit_seasons
 from cptkit.models.seasons.profiles import fit_profile
-from cptkit.models.signal import segment_bounds, segment_means, shorter_sides
+from cptkit.models.signal import segment_bounds, shorter_sides
 
 # The lags, and the shortest stretch, of the test for any memory.
 _LAGS, _STRETCH = 4, 32
@@ -85,9 +85,8 @@ def _spread_changes(fit: Decomposition, asked: bool) -> Changes:
         kinds.append("autocorrelation" if remembers else "var")
         if remembers:
             bounds[j + 1] = _place_of_variance(residuals, *bounds[j : j + 3])
-    sizes = (
-        math.sqrt(math.pi / 2) * segment_means(np.abs(shocks * ~fit.outliers[kept])[:, None], bounds)[:, 0]
-    )
+    # The upper quartile of a Gaussian's size is 1.15 deviations, and a cluster of outliers does not move it.
+    sizes = np.array([np.quantile(each, 0.75) for each in np.split(np.abs(shocks), bounds[1:-1])]) / 1.15
     found = Changes.of(bounds[1:-1], kinds, found.odds)
     return found.where(np.abs(np.diff(sizes)) > visible).among(channel.rows[kept])
 

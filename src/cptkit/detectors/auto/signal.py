@@ -46,7 +46,7 @@ def fit_level(x: np.ndarray, times: np.ndarray, changes: Changes, only: str | No
     least, form, values, noise = min(fits, key=lambda each: each[0])
     smooth = noise.autocorrelation**2 * n > EVIDENCE and n > 4 * _CURVE_DEGREE
     if smooth and not (len(changes.places) or only):
-        curve = _curve(z, times)
+        curve = curve_through(z, times)
         about, criterion = fit_arma((z - curve) / scale, bounds)
         if criterion + _CURVE_DEGREE * penalty < least:
             form, values, noise = "curve", curve, about
@@ -63,7 +63,7 @@ def noise_of(residuals: np.ndarray, places: np.ndarray) -> Arma:
     return noise._replace(variance=noise.variance * scale**2)
 
 
-def _curve(x: np.ndarray, times: np.ndarray) -> np.ndarray:
+def curve_through(x: np.ndarray, times: np.ndarray) -> np.ndarray:
     """The least-squares polynomial, by the three-term recurrence of orthogonal ones (Forsythe 1957)."""
     t, fitted = (times - times.mean()) / np.ptp(times), np.zeros(len(x))
     earlier, latest = np.zeros(len(x)), np.full(len(x), len(x) ** -0.5)

@@ -43,7 +43,7 @@ def level_changes(x: np.ndarray, times: np.ndarray, judge: Judge, odds: float, l
         changes = changes.where(supported(column, places, kinds, judge.proposal_gain(column)))
     if isinstance(judge, FittedJudge) and not aside.any():
         changes = without_steps_of_a_slope(column, changes)
-        changes = with_evident_steps(column, pieces, changes, odds + math.log(looks))
+        changes = with_evident_steps(column, pieces.noise, changes, odds + math.log(looks))
     return Level(changes.among(rows), aside)
 
 
