@@ -47,7 +47,7 @@ def test_a_short_or_a_slow_season_is_found(period):
 
 
 def test_a_change_is_found_once_wherever_the_windows_meet():
-    for place in (N // 3 - 1, N // 3, N // 3 + 1, N // 3 + 1000, 2 * N // 3 - 1000):
+    for place in (N // 3 - 1, N // 3, N // 3 + 1, N // 3 + 256, 2 * N // 3 - 256):
         assert cpt.detect(noise(N) + 10 * (place <= T)).changepoints.tolist() == [place]
 
 

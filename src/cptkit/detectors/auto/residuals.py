@@ -9,6 +9,8 @@ import numpy as np
 from cptkit.detectors.auto.changes import NONE, Changes
 from cptkit.detectors.auto.columns import unite
 from cptkit.detectors.auto.decomposition import Decomposition, dithered
+from cptkit.detectors.auto.level.judge import FittedJudge
+from cptkit.detectors.auto.level.proposals import steps
 from cptkit.detectors.auto.level.search import level_changes
 from cptkit.detectors.nonparametric.shape import find_shape_changes
 from cptkit.models.constants import (
@@ -16,6 +18,7 @@ from cptkit.models.constants import (
     CLIP,
     EVIDENCE,
     LEAST_CYCLES,
+    PROPOSAL,
     SHAPE_STRENGTH,
     SHORTEST_REGIME,
     VISIBLE,
@@ -70,6 +73,10 @@ def _spread_changes(fit: Decomposition, asked: bool) -> Changes:
     # The root of a size is nearly Gaussian, so to the judge a change in spread is one more step.
     roots, cycles = np.sqrt(np.abs(shocks)), tuple(each.at(kept) for each in fit.seasons.cycles)
     roots -= fit_seasons(roots, np.full(len(roots), roots.mean()), cycles).values
+    # Most series have not even a proposal, and that is quick to see.
+    proposals = steps(roots / (roots.std() or 1.0), PROPOSAL * math.log(len(kept)))
+    if isinstance(channel.judge, FittedJudge) and len(proposals) == 2:
+        return NONE
     odds = channel.odds + ANOTHER_LOOK * fit.outliers.any()  # outliers in a cluster pass for a change
     found = level_changes(roots, channel.times[kept], channel.judge, odds).changes
     found = found.where(

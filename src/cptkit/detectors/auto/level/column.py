@@ -1,5 +1,7 @@
 """One column made ready for the judge, and its pieces under a set of changes."""
 
+from functools import cached_property
+
 import numpy as np
 
 from cptkit.detectors.auto.level.features_kernel import fit_pieces
@@ -45,12 +47,22 @@ class Column:
         self.moves = self.raw[1:] - self.raw[:-1]
         self.tied = np.count_nonzero(np.abs(self.moves) < 1e-6) / self.n
         self.least_spread = CLIP / 2 if self.tied > TIED else 0.02
-        self.values, self.ranks = despiked(self.raw), mid_ranks(self.raw)
-        whole = np.array([0, self.n])
-        residuals = fit_pieces(self.values, times, whole, UNLIMITED)[0]
-        self.variances = np.einsum("ij,ij->i", residuals, residuals) / self.n + 1e-9
-        self.about_level, self.about_line = (fit_arma(each, whole) for each in residuals)
-        self.work = np.empty((WORK_ROWS, self.n))
+        self.values, self.work = despiked(self.raw), np.empty((WORK_ROWS, self.n))
+        self._whole = np.array([0, self.n])
+        self._residuals = fit_pieces(self.values, times, self._whole, UNLIMITED)[0]
+        self.variances = np.einsum("ij,ij->i", self._residuals, self._residuals) / self.n + 1e-9
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        return mid_ranks(self.raw)
+
+    @cached_property
+    def about_level(self) -> tuple[Arma, float]:
+        return fit_arma(self._residuals[0], self._whole)
+
+    @cached_property
+    def about_line(self) -> tuple[Arma, float]:
+        return fit_arma(self._residuals[1], self._whole)
 
     def best_places(
         self, windows: np.ndarray, limits: np.ndarray, noise: Arma

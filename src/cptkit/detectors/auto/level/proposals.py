@@ -17,9 +17,9 @@ _OUTLINE_GRID = 100
 
 def first_proposals(column: Column, gain: float) -> Iterator[np.ndarray]:
     """The bounds from which pruning starts: of steps, of steps about a trend, and of a wanderer's outline."""
-    yield _steps(column.values, gain)
+    yield steps(column.values, gain)
     if column.variances[1] < column.variances[0] / 2:
-        yield _steps(column.values - line_through(column.values, column.times), gain)
+        yield steps(column.values - line_through(column.values, column.times), gain)
     if column.about_line[0].wanders and column.n >= 2 * SHORTEST_REGIME:
         yield _outline(column)
 
@@ -40,7 +40,8 @@ def further_proposals(column: Column, pieces: Pieces, gain: float) -> np.ndarray
     return np.concatenate((found[0], found[1] * ~(near & (found[0] > 0))))
 
 
-def _steps(x: np.ndarray, gain: float) -> np.ndarray:
+def steps(x: np.ndarray, gain: float) -> np.ndarray:
+    """The bounds of the steps that each save `gain` in the sum of squares."""
     cost = mean_cost(x[:, None], np.ones(1))[0]
     return segment_bounds(optimal_partition(cost, len(x), gain, SHORTEST, False)[0], len(x))
 

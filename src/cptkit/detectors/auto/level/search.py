@@ -13,7 +13,7 @@ from cptkit.detectors.auto.level.judge import KINDS, MATTERS, FittedJudge, Judge
 from cptkit.detectors.auto.level.noiseless import exact_changes
 from cptkit.detectors.auto.level.placing import lasting, placed, supported, with_turns_placed
 from cptkit.detectors.auto.level.pruning import find_changes
-from cptkit.models.constants import ANOTHER_LOOK, BLOCK, WINDOW
+from cptkit.models.constants import ANOTHER_LOOK, BLOCK, VISIBLE, WINDOW
 from cptkit.models.signal import segment_bounds
 
 
@@ -57,7 +57,8 @@ def _in_windows_and_blocks(x: np.ndarray, times: np.ndarray, judge: Judge, odds:
     bounds = segment_bounds(fine.places, len(x))
     after = bounds.searchsorted(coarse.places)
     apart = np.minimum(bounds[after] - coarse.places, coarse.places - bounds[after - 1])
-    coarse = coarse.where(apart > 2 * BLOCK)
+    # The blocks place a change less well, so one near a window's own is its double.
+    coarse = coarse.where(apart > np.maximum(2 * BLOCK, VISIBLE * (bounds[after] - bounds[after - 1])))
     if not len(coarse.places) and (fine.kinds == "mean").all():
         return Level(fine, aside)
     return Level(_merged(Column(x, times), fine, coarse, judge), aside)
@@ -65,7 +66,7 @@ def _in_windows_and_blocks(x: np.ndarray, times: np.ndarray, judge: Judge, odds:
 
 def _in_windows(x: np.ndarray, times: np.ndarray, judge: Judge, odds: float) -> Level:
     """The windows overlap, so that no change is near the end of the one that reports it."""
-    n, margin = len(x), WINDOW // BLOCK
+    n, margin = len(x), BLOCK**2
     count = -(-n // (WINDOW - 2 * margin))
     aside, found = np.zeros(n, bool), []
     for start, end in pairwise((np.arange(count + 1) * n // count).tolist()):
