@@ -68,7 +68,6 @@ def turing(detect=cpt.detect):
     )[["covering", "f1"]]
 
 
-@functools.cache
 def kinds():
     specification = importlib.util.spec_from_file_location("ordinary", SHARED / "ordinary.py")
     module = importlib.util.module_from_spec(specification)
