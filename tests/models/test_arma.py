@@ -70,3 +70,11 @@ def test_degenerate_residuals_give_a_valid_model(x):
 def test_only_stationary_invertible_models_are_valid():
     assert Arma(UNIT_ROOT).is_valid
     assert not any(each.is_valid for each in (Arma(1.0), Arma(0.5, 0.6), Arma(ma=1.0), Arma(np.nan)))
+
+
+def test_the_levels_taken_out_of_a_walk_do_not_pass_for_a_moving_average():
+    bounds = np.arange(0, 501, 125)
+    for seed in range(200):
+        pieces = noise(500, seed).cumsum().reshape(4, -1)
+        memory = fit_arma((pieces - pieces.mean(axis=1, keepdims=True)).ravel(), bounds)[0]
+        assert memory.ma <= np.roots([1, -memory.ar1, -memory.ar2]).real.max() + 1e-9

@@ -171,7 +171,9 @@ def _least_squares(sums: np.ndarray, row: int, order: int) -> Arma:
     ar1 = min(max((c01 - ar2 * c12) / (c11 + _TINY), -0.99 * (1 - ar2)), UNIT_ROOT * (1 - ar2))
     squares = c00 + ar1 * (ar1 * c11 - 2 * c01) + ar2 * (ar2 * c22 - 2 * c02 + 2 * ar1 * c12)
     # Fitting a signal takes the slowest part out of its residuals, which is no property of the noise.
-    return Arma(ar1, ar2, ma, np.inf if ma > 0 and ar1 + ar2 < ma else max(squares, _TINY * c00) + 1e-300)
+    # It shows as a moving average that outlasts the autoregression, in its sum or in its larger root.
+    lasting = min(ar1 + ar2, (ar1 + math.sqrt(max(ar1 * ar1 + 4 * ar2, 0.0))) / 2)
+    return Arma(ar1, ar2, ma, np.inf if ma > max(lasting, 0.0) else max(squares, _TINY * c00) + 1e-300)
 
 
 @kernel

@@ -172,3 +172,9 @@ def test_a_change_in_a_few_of_many_columns_is_found():
 )
 def test_many_columns_raise_no_more_alarms_than_one(draw):
     assert sum(bool(found(draw(seed))) for seed in range(20)) <= 1
+
+
+def test_a_jump_counts_though_the_walk_wanders_back():
+    x = 0.5 * noise(600).cumsum() + 12 * (np.arange(600) >= 300)
+    x[300:] -= (x[300:].mean() - x[:300].mean()) * np.linspace(0, 2, 300)
+    assert 300 in found(x)

@@ -6,7 +6,7 @@ import numpy as np
 
 from cptkit.detectors.auto.level.features_kernel import fit_pieces
 from cptkit.models.arma import Arma, fit_arma
-from cptkit.models.constants import CLIP, TIED
+from cptkit.models.constants import CLIP, TIED, WANDERING
 from cptkit.models.robust import centres, despiked, median, sketches, spreads
 from cptkit.models.scaling import noise_scale
 from cptkit.search.scan import WORK_ROWS, best_places
@@ -80,7 +80,10 @@ class Segments:
         self.medians, self.spreads = centres(self.samples), spreads(self.samples)
         # A few points say little of their own spread.
         reach = (CLIP + 0.5) * np.maximum(self.spreads, np.maximum(self.lengths < 12, column.least_spread))
-        self.limits = self.medians[:, None] + reach[:, None] * (-1.0, 1.0)
+        # Where a segment wanders, its far values are its course and no outliers.
+        wanders = self.spreads[:, None] ** 2 > WANDERING
+        course = np.where(wanders, self.samples[:, [2, -3]], self.medians[:, None])
+        self.limits = course + reach[:, None] * (-1.0, 1.0)
         self.change_limits = np.minimum(self.limits[:-1], self.limits[1:])
         self.change_limits[:, 1] = np.maximum(self.limits[:-1, 1], self.limits[1:, 1])
 

@@ -47,6 +47,8 @@ def without_steps_of_a_slope(column: Column, changes: Changes) -> Changes:
     if _remembers(every.noise, column.n) or not _is_plain(column, changes.places, every.noise):
         return changes
     fewer = _schwarz(column, sure.places)
+    if _remembers(fewer.noise, column.n):  # then memory explains the steps, and not the slope
+        return changes
     return sure if fewer.sloped < min(fewer.flat, every.least + count * _penalty(column.n)) else changes
 
 
@@ -92,7 +94,8 @@ def _penalty(n: int) -> float:
 
 
 def _remembers(noise: Arma, n: int) -> bool:
-    return noise.autocorrelation > math.sqrt(EVIDENCE / 2 / n)
+    """Whether its means vary more than those of AR(1) noise whose correlation could be chance."""
+    return noise.persistence > Arma(math.sqrt(EVIDENCE / 2 / max(n, EVIDENCE))).persistence
 
 
 def _is_plain(column: Column, places: np.ndarray, noise: Arma) -> bool:

@@ -78,23 +78,23 @@ def lasting(column: Column, pieces: Pieces, kinds: np.ndarray, reported: np.ndar
     return kept
 
 
-def supported(column: Column, places: np.ndarray, kinds: np.ndarray, needed: float) -> np.ndarray:
-    """Which changes save this deviance between their neighbours, if only under independent noise.
+def supported(
+    column: Column, places: np.ndarray, kinds: np.ndarray, noise: Arma, needed: float
+) -> np.ndarray:
+    """Which changes save this deviance between their neighbours, under this noise or under independent noise.
 
     One that does not was propped up by a neighbour that has since moved, or is not reported.
     """
-    kept = np.ones(len(places), bool)
+    kept, needed = np.ones(len(places), bool), min(needed, math.log(column.n))
     while kept.any():
         bounds = segment_bounds(places[kept], column.n)
         windows = np.column_stack((bounds[:-2], bounds[1:-1], bounds[1:-1], bounds[2:]))
-        gains = column.best_places(windows, Segments(column, bounds).change_limits, Arma())[1]
-        gains = np.pad(gains[np.arange(len(gains)), kinds[kept]], 1, constant_values=np.inf)
-        weakest = (
-            (gains[1:-1] < min(needed, math.log(column.n)))
-            & (gains[1:-1] <= gains[:-2])
-            & (gains[1:-1] < gains[2:])
-        )
-        if not weakest.any():
+        limits, own = Segments(column, bounds).change_limits, (np.arange(len(windows)), kinds[kept])
+        gains = column.best_places(windows, limits, Arma())[1][own]
+        if gains.min() < needed:  # a walk can wander back by as much as it jumped
+            gains = np.maximum(gains, column.best_places(windows, limits, noise)[1][own])
+        beside = np.pad(gains, 1, constant_values=np.inf)
+        if not (weakest := (gains < needed) & (gains <= beside[:-2]) & (gains < beside[2:])).any():
             break
         kept[kept] = ~weakest
     return kept

@@ -40,7 +40,7 @@ def level_changes(x: np.ndarray, times: np.ndarray, judge: Judge, odds: float, l
         reported = lasting(column, pieces, kinds, matters > odds)
         places, kinds = placed(column, pieces, kinds, reported)
         changes = Changes(places, SIGNAL_KINDS[kinds], matters[reported])
-        changes = changes.where(supported(column, places, kinds, judge.proposal_gain(column)))
+        changes = changes.where(supported(column, places, kinds, pieces.noise, judge.proposal_gain(column)))
     if isinstance(judge, FittedJudge) and not aside.any():
         changes = without_steps_of_a_slope(column, changes)
         changes = with_evident_steps(column, pieces.noise, changes, odds + math.log(looks))
@@ -92,4 +92,4 @@ def _merged(column: Column, fine: Changes, coarse: Changes, judge: Judge) -> Cha
     bounds = segment_bounds(changes.places, column.n)
     bounds, kinds = with_turns_placed(column, bounds, changes.codes, pieces.noise)
     changes = Changes(bounds[1:-1], SIGNAL_KINDS[kinds], changes.odds)
-    return changes.where(supported(column, changes.places, kinds, judge.proposal_gain(column)))
+    return changes.where(supported(column, changes.places, kinds, pieces.noise, judge.proposal_gain(column)))
