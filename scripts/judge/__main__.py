@@ -2,7 +2,7 @@
 
 The judge must be right on the sets of changes that its own pruning visits. So a first judge learns from a
 search by likelihood and truth, and each later one from the searches of the one before (Ross, Gordon and
-Bagnell 2011).
+Bagnell 2011). With --further, the package's judge takes one more short round, as for a new kind of series.
 """
 
 import argparse
@@ -15,12 +15,20 @@ from joblib import Parallel, delayed
 
 from cptkit.detectors.auto.level.column import Column, Pieces
 from cptkit.detectors.auto.level.features import Features
-from cptkit.detectors.auto.level.judge import MATTERS, WEIGHTS_PATH, FittedJudge, LikelihoodJudge, Verdicts
+from cptkit.detectors.auto.level.judge import (
+    MATTERS,
+    WEIGHTS_PATH,
+    FittedJudge,
+    LikelihoodJudge,
+    Verdicts,
+    fitted_judge,
+)
 from cptkit.detectors.auto.level.pruning import find_changes
 from scripts.judge.network import fit_network
 from scripts.judge.series import draw
 
 ROUNDS = (3_000, 30_000, 250_000)
+FURTHER = range(1_000_000, 1_030_000)
 CHUNK = 500
 # A false alarm in a series without changes counts for this many missed changes.
 FALSE_ALARM = 2.5
@@ -86,17 +94,27 @@ def cases(seeds: range, judge: FittedJudge | None) -> list[np.ndarray]:
         if np.ptp(x) > 0:
             recorder = Recorder(judge, labels, len(x), np.random.default_rng(seed), rows)
             find_changes(x, seen.astype(float), recorder, odds=0.0)
-    return [np.concatenate(each) for each in zip(*rows, strict=True)]
+    return _joined(rows)
+
+
+def _joined(chunks: Sequence[Sequence[np.ndarray]]) -> list[np.ndarray]:
+    return [np.concatenate(each) for each in zip(*chunks, strict=True)]
+
+
+def _in_chunks(seeds: range, judge: FittedJudge | None) -> list[list[np.ndarray]]:
+    return Parallel(-1)(delayed(cases)(seeds[i : i + CHUNK], judge) for i in range(0, len(seeds), CHUNK))
+
+
+def fit_further(judge: FittedJudge) -> FittedJudge:
+    return fit_network(*_joined(_in_chunks(FURTHER, judge)), epochs=1, start=judge)
 
 
 def fit(rounds: Sequence[int]) -> FittedJudge | None:
     judge, chunks, first = None, [], 0
     for number, count in enumerate(rounds):
-        seeds = [range(start, start + CHUNK) for start in range(first, first + count, CHUNK)]
         earlier = chunks if number > 1 else []  # the first round's search was no judge's own
-        chunks, first = earlier + Parallel(-1)(delayed(cases)(each, judge) for each in seeds), first + count
-        features, targets, weights = map(np.concatenate, zip(*chunks, strict=True))
-        judge = fit_network(features, targets, weights, epochs=16 if count == rounds[-1] else 6)
+        chunks, first = earlier + _in_chunks(range(first, first + count), judge), first + count
+        judge = fit_network(*_joined(chunks), epochs=16 if count == rounds[-1] else 6, start=None)
         print(f"fitted to {first:,} series", flush=True)
     return judge
 
@@ -104,9 +122,10 @@ def fit(rounds: Sequence[int]) -> FittedJudge | None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, nargs="+", default=ROUNDS, help="the series of each round")
+    parser.add_argument("--further", action="store_true", help="go on from the package's judge")
     parser.add_argument("--output", default=WEIGHTS_PATH)
     given = parser.parse_args()
-    judge = fit(given.rounds)
+    judge = fit_further(fitted_judge()) if given.further else fit(given.rounds)
     arrays = (judge.low, judge.high, *judge.layers)
     np.savez_compressed(given.output, *(each.astype(np.float16) for each in arrays))
 

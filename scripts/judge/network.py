@@ -7,28 +7,36 @@ import numpy as np
 from cptkit.detectors.auto.level.judge import KINDS, FittedJudge
 
 HIDDEN, BATCH, RATE, DECAY = (192, 64), 512, 3e-3, 0.08
+# A judge that is fitted further takes small steps, so that it keeps what it knows.
+FURTHER_RATE = 3e-5
 
 
-def fit_network(features: np.ndarray, targets: np.ndarray, weights: np.ndarray, epochs: int) -> FittedJudge:
+def fit_network(
+    features: np.ndarray, targets: np.ndarray, weights: np.ndarray, epochs: int, start: FittedJudge | None
+) -> FittedJudge:
     """`targets` is (rows, 3): real, matters and kind. The result is exact in half precision."""
     rng = np.random.default_rng(0)
     sample = features[rng.integers(len(features), size=100_000)].astype(np.float32)
     low, high = np.quantile(sample, [0.0003, 0.9997], axis=0).astype(np.float16).astype(np.float32)
-    ranges = FittedJudge(low, np.maximum(high, low + 0.05).astype(np.float16).astype(np.float32), [])
+    ranges = start or FittedJudge(low, np.maximum(high, low + 0.05).astype(np.float16).astype(np.float32), [])
     mean, deviation = ranges.scaled(sample).mean(axis=0), ranges.scaled(sample).std(axis=0) + 0.01
     inputs = np.empty(features.shape, np.float32)
-    for start in range(0, len(inputs), 50_000):
-        inputs[start : start + 50_000] = (ranges.scaled(features[start : start + 50_000]) - mean) / deviation
+    for row in range(0, len(inputs), 50_000):
+        inputs[row : row + 50_000] = (ranges.scaled(features[row : row + 50_000]) - mean) / deviation
 
-    sizes = [inputs.shape[1], *HIDDEN, 5]
-    parameters = []
-    for a, b in pairwise(sizes):
-        parameters += (rng.normal(size=(a, b)) / a**0.5).astype(np.float32), np.zeros(b, np.float32)
+    if start is None:
+        parameters = []
+        for a, b in pairwise([inputs.shape[1], *HIDDEN, 5]):
+            parameters += (rng.normal(size=(a, b)) / a**0.5).astype(np.float32), np.zeros(b, np.float32)
+    else:
+        parameters = [part.copy() for layer in start.layers for part in (layer[:, :-1].T, layer[:, -1])]
+        parameters[1] += mean @ parameters[0]
+        parameters[0] *= deviation[:, None]
     momenta, squares = ([np.zeros_like(each) for each in parameters] for _ in range(2))
     order = np.concatenate([rng.permutation(len(inputs)) for _ in range(epochs)])
     batches = order[: len(order) // BATCH * BATCH].reshape(-1, BATCH)
     for step, rows in enumerate(batches, 1):
-        rate = RATE * min(step / 200, 1) * (1 - step / len(batches))
+        rate = (FURTHER_RATE if start else RATE) * min(step / 200, 1) * (1 - step / len(batches))
         gradients = _gradients(parameters, inputs[rows], targets[rows], weights[rows] / BATCH)
         for values, gradient, momentum, square in zip(parameters, gradients, momenta, squares, strict=True):
             momentum += 0.1 * (gradient - momentum)

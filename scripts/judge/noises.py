@@ -82,6 +82,14 @@ def hidden(rng: Rng, n: int) -> np.ndarray:
     return arma(rng, n, [phi]) * np.sqrt(1 - phi**2) * log_uniform(rng, 0.5, 2.5) + shocks(rng, n, 12)
 
 
+def attention(rng: Rng, n: int) -> np.ndarray:
+    """Page views and the like: leaps that die away, over a level that wanders a little."""
+    leaps = rng.lognormal(size=n) * (rng.random(n) < rng.uniform(0.1, 1))
+    fast = standard(lfilter([1], [1, -rng.uniform(0.3, 0.75)], leaps ** rng.uniform(0.5, 1)))
+    slow = standard(arma(rng, n, [1 - log_uniform(rng, 0.01, 0.1)]))
+    return fast + rng.uniform(0, 0.7) * slow + rng.uniform(0.1, 0.6) * rng.normal(size=n)
+
+
 def walk(rng: Rng, n: int) -> np.ndarray:
     moves = arma(rng, n, [rng.choice([0, 0, 0, rng.uniform(-0.2, 0.4)])], gaussian=3)
     if rng.random() < 0.15:
@@ -222,14 +230,15 @@ NOISES = {
     "autoregression": (16, autoregression),
     "moving average": (4, moving_average),
     "ringing": (5, ringing),
-    "hidden": (11, hidden),
+    "hidden": (12, hidden),
     "power law": (5, lambda rng, n: power_law(rng, n, rng.uniform(0.4, 1.7))),
+    "attention": (4, attention),
     "walk": (14, walk),
     "drift": (6, drift),
     "regimes": (5, regimes),
     "cycle": (12, cycle),
     "two modes": (3, two_modes),
-    "bursts": (5, shocks),
+    "bursts": (6, shocks),
     "spells": (2, shocks),
     "counts": (3, lambda rng, n: 1.0 * rng.poisson(log_uniform(rng, 0.3, 10), n)),
 }

@@ -23,9 +23,9 @@ Labels = list[list[int]]
 def draw(seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A series, the rows at which it is seen, and its labels."""
     rng = np.random.default_rng([7, seed])
-    family = pick(rng, textbook=73, rates=7, operations=3, history=16, staircase=3.3)
+    family = pick(rng, textbook=73, rates=7, operations=3, history=16, staircase=3.8, zigzag=1)
     spans = {"short": (10, 50), "usual": (40, 1500), "long": (1500, 6000), "longest": (6000, WINDOW)}
-    n = int(log_uniform(rng, *spans[pick(rng, short=9, usual=79, long=11, longest=1.4)]))
+    n = int(log_uniform(rng, *spans[pick(rng, short=9, usual=79, long=11, longest=1.6)]))
     x, labels = _FAMILIES[family](rng, n)
     labels = np.array(labels, int).reshape(-1, 4)
     rows = _seen(rng, len(x), np.unique(labels[labels[:, 3] > 0, 0]))
@@ -82,12 +82,12 @@ def textbook(rng: Rng, n: int) -> tuple[np.ndarray, Labels]:
     """Any noise, perhaps on a smooth trend, with steps, an excursion, a pulse, bends, breaks or nothing."""
     name, noise, extra = noises.background(rng, n)
     x, labels = noise + extra, _edges(extra)
-    kind = pick(rng, none=36, steps=42, excursion=4, pulse=9 + 9 * (n > 1500), bends=10, breaks=5)
+    kind = pick(rng, none=36, steps=42, excursion=4, pulse=9 * max(n / 1000, 1) ** 0.5, bends=10, breaks=5)
     if name == "spells" and rng.random() < 0.8:
         return noise * rng.choice([0, 1, 1]) + extra, labels
     if name == "cycle" and kind != "steps" and rng.random() < 0.6:
         kind = "none"
-    chance = {"none": 0.38, "bends": 0, "breaks": 0}.get(kind, 0.27)
+    chance = {"none": 0.38, "bends": 0, "breaks": 0}.get(kind, 0.29)
     if sloped := rng.random() < chance * min(n / 80, 1) ** 2.5:
         x = _on_a_trend(rng, x, noise.std())
     if kind == "pulse":
@@ -96,6 +96,9 @@ def textbook(rng: Rng, n: int) -> tuple[np.ndarray, Labels]:
     else:
         signal, marked = (0.0, []) if kind == "none" else _changes(rng, name, noise, kind, sloped)
     x = x + signal
+    if len(marked) and kind != "pulse" and rng.random() < 0.06:  # all in proportion to the level
+        low, high = np.quantile(x, [0.02, 0.98])
+        x = np.exp(np.minimum((x - high) / (high - low + 1), 1) * rng.uniform(1, 3)) * (high - low + 1)
     if name != "counts" and rng.random() < 0.08:
         grid = log_uniform(rng, 0.5, 3.5)
         x = np.round(x / grid + rng.random()) * grid
@@ -119,7 +122,8 @@ def _pulse(rng: Rng, x: np.ndarray, unit: float) -> tuple[np.ndarray, Labels]:
     places = np.array(edges[pick(rng, inside=60, end=32, start=8)])
     places, depth = places[places < n - 1], log_uniform(rng, 5, 60) * unit
     signal = piecewise(np.arange(len(places) + 1) % 2, places, n) * depth * sign(rng)
-    return signal, _labels(places, STEP, 2, np.count_nonzero(np.abs(np.diff(x)) > 0.6 * depth) <= 6)
+    rivals = np.count_nonzero(np.abs(np.diff(x)) > max(0.6 * depth, 6 * unit))
+    return signal, _labels(places, STEP, 2, rivals <= 6)
 
 
 def _changes(rng: Rng, name: str, noise: np.ndarray, kind: str, sloped: bool) -> tuple[ArrayLike, Labels]:
@@ -157,7 +161,7 @@ def _places_in(rng: Rng, name: str, noise: np.ndarray, kind: str, sloped: bool) 
     count, gap = int(counts[pick(rng, one=35, few=42, dense=23)]), rng.choice([5, 8, 10])
     if kind != "steps":
         count, gap = max(count // 3, 1), 10
-    if name in ("cycle", "bursts", "spells", "two modes") or (
+    if name in ("cycle", "bursts", "spells", "two modes", "attention") or (
         name in noises.WANDERING and rng.random() < 0.9
     ):
         count, gap = min(count, 1 + n // 150, 6), max(n // 25, 12)
@@ -227,17 +231,29 @@ def _step_sizes(rng: Rng, name: str, noise: np.ndarray, information: np.ndarray)
 
 
 def staircase(rng: Rng, n: int) -> tuple[np.ndarray, Labels]:
-    """Several faint steps of like size, at random times, in independent noise."""
-    n = int(log_uniform(rng, 100, 2000))
-    places = _places(rng, n, int(log_uniform(rng, 3, min(n / 10, 25))), rng.choice([4, 8, 10]))
+    """Steps of like size in independent noise: several faint ones, or a great many in a long series."""
+    n = int(log_uniform(rng, 2000, WINDOW) if (many := rng.random() < 0.08) else log_uniform(rng, 100, 2000))
+    count = n / log_uniform(rng, 30, 300) if many else log_uniform(rng, 3, min(n / 10, 25))
+    places = _places(rng, n, int(count), rng.choice([4, 8, 10]))
     lengths, levels, returning = np.diff(segment_bounds(places, n)), [0.0], rng.uniform(0.7, 1)
-    sizes = np.sqrt(log_uniform(rng, 15, 70) * np.median(1 / lengths[1:] + 1 / lengths[:-1]))
+    sizes = np.sqrt(log_uniform(rng, 15, 70) * (1 + 2 * many) * np.median(1 / lengths[1:] + 1 / lengths[:-1]))
     sizes *= np.exp(rng.uniform(0, 0.4) * rng.normal(size=len(places)))
     for size in sizes:
         back = -1 if levels[-1] > np.mean(levels) else 1
         levels.append(levels[-1] + size * (back if rng.random() < returning else sign(rng)))
     tolerances = np.minimum(np.maximum(40 / sizes**2, 4), shorter_sides(places, n) / 2)
     return np.repeat(levels, lengths) + shocks(rng, n, 20), _labels(places, STEP, tolerances)
+
+
+def zigzag(rng: Rng, n: int) -> tuple[np.ndarray, Labels]:
+    """Long, straight rises and falls in turn, too uneven for a cycle."""
+    n = int(log_uniform(rng, 200, WINDOW))
+    lengths = rng.gamma(log_uniform(rng, 2, 20), size=int(log_uniform(rng, 5, min(n / 35, 70))))
+    knots = np.append(0, (15 + lengths / lengths.sum() * (n - 15 * len(lengths))).cumsum()).astype(int)
+    height, variety = log_uniform(rng, 4, 60), rng.choice([0, 0.15, 0.4])
+    heights = height * (np.arange(len(knots)) % 2 + variety / 2 * rng.normal(size=len(knots)))
+    x = np.interp(np.arange(n), knots, heights) + arma(rng, n, [rng.choice([0, 0, rng.uniform(0, 0.4)])])
+    return x, _labels(knots[1:-1] + 1, BEND, np.maximum(0.25 * shorter_sides(knots[1:-1], n), 4))
 
 
 def rates(rng: Rng, n: int) -> tuple[np.ndarray, Labels]:
@@ -381,4 +397,4 @@ def _course(rng: Rng, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return rounded.cumsum() + jumps, np.array(list(changes), int), np.array(list(changes.values()), int)
 
 
-_FAMILIES = {each.__name__: each for each in (textbook, rates, operations, history, staircase)}
+_FAMILIES = {each.__name__: each for each in (textbook, rates, operations, history, staircase, zigzag)}

@@ -174,6 +174,10 @@ def test_many_columns_raise_no_more_alarms_than_one(draw):
     assert sum(bool(found(draw(seed))) for seed in range(20)) <= 1
 
 
+def test_a_clear_step_in_a_short_series_is_no_slope():
+    assert sum(len(found(noise(40, seed) + 2 * (T[:40] >= 20))) == 1 for seed in range(100)) >= 80
+
+
 def test_a_jump_counts_though_the_walk_wanders_back():
     x = 0.5 * noise(600).cumsum() + 12 * (np.arange(600) >= 300)
     x[300:] -= (x[300:].mean() - x[:300].mean()) * np.linspace(0, 2, 300)

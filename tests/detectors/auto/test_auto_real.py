@@ -22,7 +22,7 @@ def missed(value, reason):
     return pytest.param(value, marks=pytest.mark.xfail(reason=reason))
 
 
-@pytest.mark.parametrize("month", ["2020-03", missed("2020-07", "judged real, but not to matter"), "2021-05"])
+@pytest.mark.parametrize("month", ["2020-03", "2020-07", "2021-05"])
 def test_the_lockdowns_show_in_a_count_of_pedestrians(month):
     table = cpt.detect(calendar("pedestrians")).tidy()
     falls = pd.DatetimeIndex(table["first_after"][table["size"] < 0])
@@ -33,7 +33,7 @@ def test_page_views_have_a_week_and_a_year():
     assert cpt.detect(calendar("views_manning_log")).details["periods"] == (7, 365.24)
 
 
-@pytest.mark.parametrize("share", [0.5, missed(1, "among spikes, it is often judged not to matter")])
+@pytest.mark.parametrize("share", [0.4, missed(1, "among spikes, it is often judged not to matter")])
 def test_a_halving_of_those_views_is_found(share):
     x, misses = calendar("views_manning_log"), []
     for place in range(800, 2200, 70):

@@ -163,7 +163,7 @@ def _kind(fits: Sequence[Decomposition], table: np.ndarray, start: int, place: i
     memories = np.array([np.mean(each[1:] * each[:-1], axis=0) for each in sides]) / variances
     # On these scales, both have the same standard error, and 1 is plain to see.
     resized = 2 * np.abs(np.log(variances[1] / variances[0]))
-    remembers = 4 * np.abs(np.arctanh(0.99 * memories[1]) - np.arctanh(0.99 * memories[0]))
+    remembers = 4 * np.ptp(np.arctanh(0.99 * memories.clip(-1, 1)), axis=0)
     fit = fits[column := int((resized + remembers).argmax())]
     if fit.seasons.cycles:
         plain = resized[column] > 1 or fit.seasons.cycles[0].name

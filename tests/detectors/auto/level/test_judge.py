@@ -35,7 +35,7 @@ def test_fitting_learns_a_rule_that_no_line_could():
     features = noise((20_000, 4)).astype(np.float16)
     rule = features[:, 0] * features[:, 1] > 0
     targets = np.column_stack((rule, rule, features[:, 2] > 0)).astype(np.int8)
-    judge = network.fit_network(features, targets, np.ones(20_000, np.float32), epochs=10)
+    judge = network.fit_network(features, targets, np.ones(20_000, np.float32), epochs=10, start=None)
     assert np.mean((judge.weigh(features.astype(np.float32))[:, MATTERS] > 0) == rule) > 0.97
 
 

@@ -49,7 +49,7 @@ def without_steps_of_a_slope(column: Column, changes: Changes) -> Changes:
     fewer = _schwarz(column, sure.places)
     if _remembers(fewer.noise, column.n):  # then memory explains the steps, and not the slope
         return changes
-    return sure if fewer.sloped < min(fewer.flat, every.least + count * _penalty(column.n)) else changes
+    return sure if fewer.sloped < min(fewer.flat, every.least + count * 2 * math.log(column.n)) else changes
 
 
 def lone_excursion(column: Column, pieces: Pieces, real: np.ndarray) -> int | None:
