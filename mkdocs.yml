@@ -18,11 +18,17 @@ validation:
   anchors: warn
 nav:
   - Getting started: index.md
+  - How to:
+      - Did my release move the metric?: how-to/release.md
+      - Fail CI on a regression: how-to/ci.md
+      - Is my station's record homogeneous?: how-to/station.md
   - Guide:
       - An analysis, start to finish: walkthrough.md
       - Which method when: choosing.md
       - Data in, results out: detecting.md
       - Comparing methods and many series: comparing.md
+      - Is it real, and how large?: effects.md
+      - Which of many series changed?: screening.md
       - Uncertainty: uncertainty.md
       - Scoring and benchmarks: scoring.md
       - Data with known truth: data.md

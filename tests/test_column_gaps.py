@@ -153,7 +153,7 @@ def test_the_report_has_every_section(tmp_path):
     x[200:, 3] = np.nan
     page = cpt.report(cpt.detect(x, "pelt"), tmp_path / "report.html").read_text()
     assert "failed" not in page
-    assert "all found this change too" in page
+    assert "all found the change that stands too" in page
     assert ">nan" not in page
 
 

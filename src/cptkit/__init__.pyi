@@ -27,6 +27,9 @@ from cptkit.studies.comparing.crops import crops as crops
 from cptkit.studies.planning.design import min_detectable as min_detectable
 from cptkit.studies.planning.design import sample_size as sample_size
 from cptkit.studies.planning.power import power as power
+from cptkit.studies.questions.any_change import change_test as change_test
+from cptkit.studies.questions.effect import effect as effect
+from cptkit.studies.questions.screen import screen as screen
 from cptkit.studies.uncertainty.confint import confint as confint
 from cptkit.studies.uncertainty.influence import influence as influence
 from cptkit.studies.uncertainty.sensitivity import sensitivity as sensitivity

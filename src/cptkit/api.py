@@ -17,6 +17,7 @@ from cptkit.core.series import Series, as_series
 from cptkit.models.readings import readings_in, refreshed_rows, settled, unsettled_rows
 from cptkit.registry import CONSENSUS, TABLE, Method, find_method, load_function
 from cptkit.result.fit import Request
+from cptkit.result.min_change import without_small_changes
 from cptkit.result.segmentation import Segmentation
 
 DEFAULT_METHOD = "auto"
@@ -112,7 +113,18 @@ class Detector:
             checks.refuse_option(method.name, "covariates", method.options)
         if sample.missing is not None and not method.column_gaps:
             raise ValueError(f"{method.name} takes only complete rows. {self._instead()}.")
-        min_size = self.request.options.get("min_size")
+        finding = self._search(sample)
+        if (least := self._min_change) is None:
+            return finding
+        return without_small_changes(self.result(Series(sample.values, None, sample), finding, 0.0), least)
+
+    @property
+    def _min_change(self) -> float | str | None:
+        """Unless a user's function has an option of that name, it is applied here to any method's answer."""
+        return None if "min_change" in self.method.options else self.request.options.get("min_change")
+
+    def _search(self, sample: Sample) -> Finding:
+        method, min_size = self.method, self.request.options.get("min_size")
         if min_size is None:
             return self._call(method.run, sample)
         if is_duration(min_size):
@@ -147,7 +159,7 @@ class Detector:
 
     def locate_in_bulk(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         """`locate_rows` without returning to Python, or None if the method has no such way for these rows."""
-        if self.method.bulk is None or is_duration(self.request.options.get("min_size")):
+        if self.method.bulk is None or self._min_change or is_duration(self.request.options.get("min_size")):
             return None
         return self._call(load_function(self.method.bulk), rows)
 
@@ -164,6 +176,8 @@ class Detector:
     def _call(self, function: Callable[..., Any], data: Any, **resolved: Any) -> Any:
         request, accepted = self.request, self.method.keywords or ()
         keywords = request.options | resolved
+        if self._min_change is not None:
+            del keywords["min_change"]
         if request.change_in is not None and "change_in" in accepted:
             keywords["change_in"] = request.change_in
         if "seed" in accepted:
@@ -188,11 +202,12 @@ def make_detector(
         seed = checks.integer("seed", seed, most=2**64)
     valid, checked = row.options, {}
     for name, value in options.items():
-        if name not in valid and row.keywords is not None:
-            checks.refuse_option(row.name, name, valid)
+        generic = name == "min_change" and name not in valid
+        if name not in valid and row.keywords is not None and not generic:
+            checks.refuse_option(row.name, name, valid | {"min_change"})
         if value is not None:
             # A user's function checks its own options. But it sees no dates, so it cannot count a duration.
-            ours = not row.custom or (name == "min_size" and is_duration(value))
+            ours = generic or not row.custom or (name == "min_size" and is_duration(value))
             check = checks.SHARED_OPTIONS.get(name) if ours else None
             checked[name] = check(name, value) if check else copy.copy(value)
     return Detector(row, Request(row.name, change_in, seed, checked))
@@ -252,7 +267,8 @@ def detect(
         Seeds the methods that use random numbers.
     **options
         The method's options, such as `penalty`, `n_changes`, `min_size` or `sigma`. With dates, `min_size`
-        may be a duration, such as "6h", "3D", "1M" or a timedelta.
+        may be a duration, such as "6h", "3D", "1M" or a timedelta. Every method takes `min_change`: a size
+        in the data's units, or a percentage such as "3%". Smaller changes go, and their segments merge.
 
     Returns
     -------

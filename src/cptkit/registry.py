@@ -40,6 +40,7 @@ class Method:
         and finds their changes in mean
     exact : whether it minimises a cost plus `penalty` for each change, and reports that "objective"
     single : whether it finds one change at most
+    tests : whether it is a test of no change, whose details have "test_statistic" and "pvalue"
     slack : how many positions off it may place an unmistakable change
     rank : its turn among the well-known methods that the report asks first for a second opinion
     alias_of : the method for which this is another name
@@ -64,6 +65,7 @@ class Method:
     bulk: str | None = None
     exact: bool = False
     single: bool = False
+    tests: bool = False
     slack: int = 0
     rank: int | None = None
     alias_of: str | None = None
@@ -81,11 +83,6 @@ class Method:
     def wide(self) -> bool:
         """Whether it is meant for many columns."""
         return self.family == _WIDE
-
-    @property
-    def slow(self) -> bool:
-        """Whether hundreds of refits take long, even on a few thousand points."""
-        return self.cost in ("sampling", "quadratic")
 
     @property
     def scales(self) -> bool:
@@ -132,6 +129,8 @@ class Method:
         defaults |= {name: None for name in self.inputs if name not in defaults}
         if self.custom:
             return glossary.describe(self.source, defaults, {})
+        if not self.monitor:  # `detect` applies it to any method's answer
+            defaults["min_change"] = None
         kinds = glossary.Option(f'"{self.change_in[0]}"', f"What changes: {', '.join(self.change_in)}.")
         shared = glossary.SHARED_BY_MONITORS if self.monitor else glossary.SHARED
         if not self.monitor and self.online and self.name in MONITORS:  # it replays that monitor
@@ -258,9 +257,10 @@ _BUILT_IN = (
          "Chen, Wang and Samworth (2022)", multivariate=True, online=True,
          function="detectors.sequential.ocd:ocd"),
 
-    _row("pettitt", "homogeneity", "mean", "O(n log n)", "Pettitt (1979)", allows=_TAILS, single=True),
-    _row("buishand", "homogeneity", "mean", "O(n)", "Buishand (1982)", single=True),
-    _row("snht", "homogeneity", "mean", "O(n)", "Alexandersson (1986)", single=True),
+    _row("pettitt", "homogeneity", "mean", "O(n log n)", "Pettitt (1979)", allows=_TAILS, single=True,
+         tests=True),
+    _row("buishand", "homogeneity", "mean", "O(n)", "Buishand (1982)", single=True, tests=True),
+    _row("snht", "homogeneity", "mean", "O(n)", "Alexandersson (1986)", single=True, tests=True),
 
     _row("bcp", "Bayesian", "mean", "O(n sweeps)",
          "Barry and Hartigan (1993)", multivariate=True, cost="sampling", fitted=True),

@@ -1,6 +1,5 @@
 """The report says what the fit found, in a page that stands alone."""
 
-import dataclasses
 import html
 import re
 import shutil
@@ -10,7 +9,8 @@ import pandas as pd
 import pytest
 
 import cptkit as cpt
-from cptkit.reporting import changes, residuals, trust
+from cptkit.registry import TABLE
+from cptkit.reporting import agreement, changes, many
 from cptkit.reporting.wording import Wording, number
 from tests.support import noise, shared, steps, two_steps
 
@@ -31,27 +31,40 @@ def sections(path):
     return {name: " ".join(html.unescape(re.sub("<[^>]*>", " ", body)).split()) for name, body in found}
 
 
+def finding(path):
+    return html.unescape(re.search(r'<p class="finding">(.*?)</p>', path.read_text(encoding="utf-8"))[1])
+
+
 @pytest.fixture(scope="module")
 def page(tmp_path_factory):
     series = pd.Series(two_steps() + 20, pd.date_range("2024-01-01", periods=300), name=ODD_NAME)
     path = tmp_path_factory.mktemp("report") / "report.html"
-    return cpt.report(cpt.detect(series, "pelt", min_size=3), path, n_boot=20, notes=["<script>a</script>"])
+    fit, events = cpt.detect(series, "pelt", min_size=3), {ODD_NAME: "2024-04-11", "sale": "2024-02-01"}
+    return cpt.report(fit, path, events=events, n_boot=20, notes=["<script>a</script>"])
 
 
 @pytest.fixture
 def written(tmp_path, monkeypatch):
     """Writes a report without drawing, which is most of the time that one takes."""
-    for module in (changes, residuals):
-        monkeypatch.setattr(module, "picture", lambda *arguments: None)
+    for module in (changes, many):
+        monkeypatch.setattr(module, "picture", lambda *arguments, **options: None)
     return lambda fit, **options: sections(cpt.report(fit, tmp_path / "report.html", **options))
 
 
 def test_every_section_has_its_finding(page):
     text = sections(page)
-    assert re.search(r"2024-04-10 2024-04-11 The average rose from 19\.9\d to 24\.9\d", text["changes"])
+    step = r"2024-04-11 The average rose from 19\.9\d to 24\.9\d\. \+25\.\d% \+2[34]\.\d% to \+2[67]\.\d% "
+    assert re.search(step + r"19\.9\d on average, not 24\.9\d 5\d\d\.?\d? gained in all", text["changes"])
+    assert text["changes"].count("Firm") == 2
+    assert "The change at 2024-04-11" in text["events"]
+    assert "2024-02-01 No change" in text["events"]
+    assert finding(page).startswith("2 changes. The clearest came after")
     assert "2024-04-11 to 2024-07-21 102" in text["segments"]
-    assert "2 of the 2 changes were found by each of 3 other methods" in text["agreement-with-other-methods"]
-    assert text["stability"].count("Firm") == 2
+    assert (
+        "2 of the 2 changes that stand were found by each of 3 other methods"
+        in text["agreement-with-other-methods"]
+    )
+    assert text["stability"].count("100%") == 2
     assert "Little or none" in text["residual-checks"]
     assert "min_size 3" in text["settings"]
     assert "Killick" in text["references"]
@@ -79,7 +92,7 @@ def test_in_a_browser_it_loads_nothing_fits_the_screen_and_keeps_names_as_text(p
             assert tab.inner_text("h1") == f"Changes in {ODD_NAME}"
             assert tab.locator("b, script").count() == 0
             assert tab.evaluate("document.documentElement.scrollWidth") <= width
-            assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True, True]
+            assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True]
             pictures.add(tab.evaluate("document.images[0].currentSrc"))
         browser.close()
     assert len(pictures) == 2
@@ -93,7 +106,7 @@ def test_a_long_series_with_many_changes_makes_a_small_page(tmp_path):
     )
     text = sections(path)
     assert "the 50 clearest of 300 changes" in text["changes"]
-    assert "Left out" in text["stability"]
+    assert "stability" not in text
     assert path.stat().st_size < 1_500_000
 
 
@@ -112,12 +125,13 @@ def test_second_opinions_come_from_other_searches_that_take_the_model_and_the_le
     method, options, n, others
 ):
     counts = np.random.default_rng(0).poisson(np.repeat([20, 40], n // 2))
-    assert list(trust._second_opinions(cpt.detect(counts, method, **options))) == others
+    assert list(agreement._second_opinions(cpt.detect(counts, method, **options))) == others
 
 
 def test_several_columns(written):
     frame = pd.DataFrame({f"c{i}": noise(300, i + 2) for i in range(9)} | {"moved": two_steps()})
-    text = written(cpt.detect(frame, "pelt"))
+    text = written(cpt.detect(frame, "pelt"), n_boot=5)
+    assert text["changes"].count("Firm") == 2
     assert "moved: the average rose" in text["changes"]
     assert "takes one column" in text["stability"]
     assert "the 3 of 10 columns that move most" in text["segments"]
@@ -128,7 +142,8 @@ def test_a_season_is_no_part_of_a_step_and_does_not_mislead_the_other_methods(wr
     time = np.arange(700)
     fit = cpt.detect(10 * np.sin(2 * np.pi * time / 7) + 0.05 * time + 20 * (time > 300) + 0.3 * noise(700))
     text = written(fit, methods={"pelt": {"method": "pelt", "change_in": "trend"}}, n_boot=0)
-    assert float(re.search(r"stepped up by ([\d.]+)", text["changes"])[1]) == pytest.approx(20, abs=0.3)
+    before, after = re.search(r"level rose from ([\d.]+) to ([\d.]+\d)", text["changes"]).groups()
+    assert (float(before), float(after)) == pytest.approx((15, 35), abs=0.3)
     assert "pelt 1 1 of 1" in text["agreement-with-other-methods"]
 
 
@@ -147,26 +162,47 @@ def test_a_failure_is_shown_and_is_not_called_agreement(written):
     assert text["agreement-with-other-methods"].endswith("methods mine failed: RuntimeError: out of tea")
 
 
-def test_changes_in_wandering_noise_are_doubted(written):
-    wandering = cpt.simulate(300, noise="ar1", rho=0.9, seed=1)
-    text = written(cpt.detect(wandering, "pelt"), methods=["binseg"], n_boot=20)
-    assert "Doubtful" in text["stability"]
+def test_the_headline_counts_no_change_that_could_be_noise(written, tmp_path):
+    fit = cpt.detect(cpt.simulate(300, noise="ar1", rho=0.9, seed=1), "pelt")
+    text = written(fit)
+    assert text["changes"].count("Could be noise") == len(fit.changepoints) > 5
+    assert finding(tmp_path / "report.html").startswith("No change stands out from the noise")
     assert "Neighbours are alike" in text["residual-checks"]
 
 
-@pytest.mark.parametrize(
-    ("method", "n", "n_boot"),
-    [("pelt", 10_000, 100), ("pelt", 10_001, 20), ("kernel", 300, 100), ("kernel", 301, 20)],
-)
-def test_the_replicates_follow_the_method_and_the_length_and_not_the_clock(method, n, n_boot):
-    fit = cpt.detect(noise(n), method)
-    for runtime in (0.0, 1.0, 1000.0):
-        assert trust._affordable_replicates(dataclasses.replace(fit, runtime=runtime)) == n_boot
+def test_second_opinions_allow_for_what_the_noise_has():
+    wandering = cpt.simulate(300, [150], params=[0, 10], noise="ar1", rho=0.8, seed=1)
+    spiky = two_steps() + 12 * (np.arange(300) % 37 == 5)
+    for x, fault in ((wandering, "memory"), (spiky, "tails")):
+        others = agreement._second_opinions(cpt.detect(x, "pelt"))
+        assert len(others) == 3
+        assert all(fault in TABLE[name].allows for name in others)
+
+
+def test_many_series_lead_with_their_ranked_table(written, tmp_path):
+    days, rises = pd.date_range("2024-01-01", periods=80), np.array([0, 10, 0, 30, 0])
+    frame = pd.DataFrame(
+        100 + noise((80, 5)) + np.outer(np.arange(80) >= 50, rises), days, [*"abc", ODD_NAME, "e"]
+    )
+    frame["e"] = np.nan
+    for result in (cpt.screen(frame), cpt.batch(frame, "pelt")):
+        text = written(result, events={"launch": "2024-02-20"})
+        assert list(text) == ["flagged-changes", "the-series", "failures", "settings"]
+        assert re.search(
+            rf"{re.escape(ODD_NAME)} 2024-02-20 \+\d\d.*launch b 2024-02-20", text["flagged-changes"]
+        )
+        assert "e the series has no observations" in text["failures"]
+        assert finding(tmp_path / "report.html").startswith("2 changes in 2 of 4 series")
+        assert "<b>" not in (tmp_path / "report.html").read_text()
+    with pytest.raises(ValueError, match="outside the series"):
+        written(result, events={"launch": "2031-01-01"})
+    with pytest.raises(ValueError, match="one series"):
+        written(result, n_boot=5)
 
 
 def test_one_of_their_changes_confirms_only_one_of_ours():
     ours, theirs = np.array([10, 13, 50]), np.array([12, 90])
-    confirmed, matched = trust._match(ours - 5, ours + 5, ours, theirs)
+    confirmed, matched = agreement._match(ours - 5, ours + 5, ours, theirs)
     assert (confirmed.tolist(), matched.tolist()) == ([False, True, False], [True, False])
 
 
@@ -201,23 +237,21 @@ def test_a_method_that_finds_changes_everywhere_confirms_none(written):
     text = written(cpt.detect(two_steps(), "pelt"), methods=methods, n_boot=0)["agreement-with-other-methods"]
     assert "1 other method found so many changes" in text
     assert "everywhere 43 too many to tell" in text
-    assert "2 of the 2 changes were found by each of 1 other method" in text
+    assert "2 of the 2 changes that stand were found by each of 1 other method" in text
 
 
-def test_agreement_does_not_speak_for_a_change_that_could_be_noise(written):
-    x = cpt.simulate(300, [150], params=[0, 30], noise="ar1", rho=0.9, seed=1)
-    fit = cpt.detect(x, "pelt")
-    text, count = written(fit, methods={"twin": "pelt"}, n_boot=20), len(fit.changepoints)
-    assert f"{count - 1} of the {count} changes could be noise" in text["agreement-with-other-methods"]
-    assert "1 found the one left too" in text["agreement-with-other-methods"]
-    assert text["stability"].count("Firm") == 1
+def test_agreement_does_not_speak_for_a_change_that_could_be_noise(written, tmp_path):
+    fit = cpt.detect(cpt.simulate(300, [150], params=[0, 30], noise="ar1", rho=0.9, seed=1), "pelt")
+    text = written(fit, methods={"twin": {"method": "pelt", "n_changes": 1}})
+    assert text["changes"].count("Could be noise") == len(fit.changepoints) - 1 > 3
+    assert text["changes"].count("Firm") == 1
+    assert "1 found the change that stands too" in text["agreement-with-other-methods"]
+    assert finding(tmp_path / "report.html").startswith("One change, after position 149.")
 
 
 def test_real_page_views_get_one_verdict_a_change(written):
     fit = cpt.detect(cpt.read(shared("real/calendar/views_r_log.csv")))
-    text = written(fit, n_boot=20)
-    doubted = len(re.findall("Doubtful|Borderline", text["stability"]))
-    assert doubted + len(re.findall("Firm|Unlikely", text["stability"])) == len(fit.changepoints)
-    assert "3 other methods found so many changes" in text["agreement-with-other-methods"]
-    assert "found by each" not in text["agreement-with-other-methods"]
+    text = written(fit)
+    assert len(re.findall("Firm|Likely|Could be noise", "".join(text.values()))) == len(fit.changepoints)
+    assert "No other quick method" in text["agreement-with-other-methods"]
     assert "failed" not in "".join(text.values())

@@ -30,6 +30,7 @@ STUDIES = {
     "compare": lambda method, **how: cpt.compare(X, [method, "wbs", "amoc"], **how).tidy(),
     "consensus": lambda method, **how: cpt.consensus(X, [method, "wbs", "amoc"], **how).tidy(),
     "batch": lambda method, **how: cpt.batch(PANEL, method, **how).tidy(),
+    "screen": lambda method, **how: cpt.screen(PANEL, method=method, **how).tidy(),
     "crops": lambda method, **how: cpt.crops(X, pen_min=2, method=method, **how).tidy(),
     "confint": lambda method, **how: cpt.confint(cpt.detect(X, method), **how),
     "stability": lambda method, **how: cpt.stability(X, method, n_boot=40, **how).tidy(),

@@ -5,7 +5,17 @@ from typing import Annotated
 import typer
 
 from cptkit import __version__
-from cptkit.cli.commands import benchmark, compare, detect, methods, monitor, power, report, simulate
+from cptkit.cli.commands import (
+    benchmark,
+    compare,
+    detect,
+    methods,
+    monitor,
+    power,
+    questions,
+    report,
+    simulate,
+)
 from cptkit.cli.parsing import Command, with_groups
 
 app = typer.Typer(
@@ -16,6 +26,9 @@ app = typer.Typer(
 
 for _function in (
     detect.detect,
+    questions.change_test,
+    questions.effect,
+    questions.screen,
     report.report,
     compare.compare,
     monitor.monitor,
@@ -25,6 +38,7 @@ for _function in (
     methods.methods,
 ):
     app.command(cls=Command)(with_groups(_function))
+app.command("test", cls=Command, hidden=True)(with_groups(questions.change_test))
 
 
 def _show_version(wanted: bool) -> None:

@@ -12,6 +12,8 @@ from cptkit.cli.parsing import given, keywords, literal
 from cptkit.cli.terminal import say, working
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from cptkit.reading.series import Reading
     from cptkit.reading.table import Options
 
@@ -36,6 +38,22 @@ tuning = functools.partial(typer.Option, rich_help_panel="The method's options")
 
 Covariates = Annotated[
     list[str] | None, columns("--covariates", help="A steady influence, or a regressor. Repeatable.")
+]
+By = Annotated[
+    list[str] | None, columns("--by", help="The column that names each series of a long table. Repeatable.")
+]
+Each = Annotated[
+    bool, typer.Option("--each", rich_help_panel="Columns", help="Analyse the columns one by one.")
+]
+Events = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--event",
+        "--events",
+        metavar="NAME=DATE",
+        rich_help_panel="Output",
+        help="A known event to draw. Repeatable.",
+    ),
 ]
 MoreOptions = Annotated[
     list[str] | None,
@@ -124,6 +142,9 @@ class MethodOptions:
         str | None,
         tuning(metavar="N|DURATION", help="The shortest segment: a count, or a time such as 6h, 3D or 1M."),
     ] = None
+    min_change: Annotated[
+        str | None, tuning(metavar="SIZE|N%", help="The least change that matters: a size, or such as 3%.")
+    ] = None
     sigma: Annotated[str | None, tuning(metavar="NUMBER", help="The noise deviation, if known.")] = None
     alpha: Annotated[float | None, tuning(metavar="NUMBER", help="The error level.")] = None
     family: Annotated[
@@ -142,7 +163,32 @@ class MethodOptions:
 
 def refuse_by(keywords: dict[str, Any]) -> None:
     if "by" in keywords:
-        raise ValueError("this command takes one series. For a long table, run `cptkit detect --by`.")
+        raise ValueError(
+            "this command takes one series. For a long table, run `cptkit detect --by` or `cptkit "
+            "screen --by`."
+        )
+
+
+def label_in(index: "pd.Index | None", text: str) -> Any:
+    """A date or label as it was typed, or a number. A commit's hash may be all digits."""
+    value = literal(text)
+    if index is not None and (
+        text in index if index.dtype.kind in "OU" else not isinstance(value, int | float)
+    ):
+        return text
+    # Beside dates, a number too large for a position is a year, or a date without its hyphens.
+    dated = index is not None and index.dtype.kind == "M" and isinstance(value, int) and value >= len(index)
+    return text if dated or not isinstance(value, int | float) else value
+
+
+def events_in(index: "pd.Index | None", pairs: list[str] | None) -> dict[str, Any] | None:
+    events = {}
+    for pair in pairs or ():
+        name, _, when = pair.rpartition("=")
+        if not (name and when) or name in events:
+            raise ValueError(f"{pair!r} is not an event. Write it as NAME=DATE, with a name of its own.")
+        events[name] = label_in(index, when)
+    return events or None
 
 
 def series_arguments(found: "Reading") -> dict[str, Any]:

@@ -14,6 +14,7 @@ from typing import IO, TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from cptkit.cli.markdown import markdown
 from cptkit.cli.terminal import inert, say
 from cptkit.core.files import replacing
 
@@ -31,6 +32,7 @@ class Format(enum.StrEnum):
     TABLE = "table"
     CSV = "csv"
     JSON = "json"
+    MARKDOWN = "markdown"
 
 
 @dataclass
@@ -41,14 +43,20 @@ class Output:
     ] = None
     output: Annotated[
         Path | None,
-        shown("--output", "-o", metavar="FILE", help="Write the result here. .csv and .json set the format."),
+        shown(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write the result here. .csv, .json and .md set the format.",
+        ),
     ] = None
 
     def __post_init__(self) -> None:
         if str(self.output) == "-":
             self.output = None
         suffix = self.output.suffix.lower()[1:] if self.output else ""
-        if self.format is None and suffix in (Format.CSV, Format.JSON):
+        suffix = Format.MARKDOWN if suffix == "md" else suffix
+        if self.format is None and suffix in (Format.CSV, Format.JSON, Format.MARKDOWN):
             self.format = Format(suffix)
         elif self.format is None and f".{suffix}" in (
             ".tsv",
@@ -62,9 +70,13 @@ class Output:
                 f"--output writes a table, CSV or JSON, not {suffix}. Name a .csv or .json file."
             )
 
-    def check(self, *inputs: str | Path | None, plots: Iterable[Path | None] = ()) -> None:
+    def check(
+        self, *inputs: str | Path | None, plots: Iterable[Path | None] = (), events: list[str] | None = None
+    ) -> None:
         """Refuse, before any work, outputs that could not or must not be written."""
         pictures = [path for path in plots if path is not None]
+        if events and not pictures:
+            raise ValueError("--event marks a picture, so it needs --plot.")
         for path in pictures:
             if path.suffix.lower() not in PICTURES:
                 raise ValueError(f"cannot draw to {path}: its name must end in {', '.join(PICTURES)}.")
@@ -77,6 +89,8 @@ class Output:
                 write_csv(table, stream)
         elif self.format == Format.JSON:
             self.write_text(json.dumps(records(table)))
+        elif self.format == Format.MARKDOWN:
+            self.write_text("\n\n".join(map(markdown, [table] if parts is None else parts)))
         else:
             self.write_text(inert("\n".join(map(_part_text, [table] if parts is None else parts))))
 
@@ -98,10 +112,9 @@ class Output:
         say(f"Wrote {self.output}.")
 
 
-def report_failures(result: Any, noun: str) -> None:
-    """Name what failed in a comparison or a batch. If everything did, so has the command."""
-    errors = result.errors
-    if errors and not result.fits:
+def report_failures(errors: dict[Any, str], count: int, noun: str) -> None:
+    """Name what failed among `count` methods or series. If everything did, so has the command."""
+    if errors and len(errors) == count:
         name = next(iter(errors))
         raise ValueError(f"every {noun} failed. For {name!r}: {errors[name]}")
     for name, message in errors.items():

@@ -3,8 +3,9 @@
 import datetime
 import difflib
 import math
+import re
 from collections.abc import Callable, Collection, Iterable
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -112,6 +113,33 @@ def _min_size(name: str, value: Any) -> int | str:
     return value if isinstance(value, str) else str(duration)
 
 
+class LeastChange(NamedTuple):
+    """`min_change` as a size in the data's units, or as a share of the level before. The other is 0."""
+
+    size: float = 0.0
+    share: float = 0.0
+
+    def at(self, before: Any) -> Any:
+        """The least size from this level."""
+        return self.size + self.share * np.abs(before) if self.share else np.full_like(before, self.size)
+
+
+def least_change(name: str, value: Any) -> LeastChange:
+    """A number in the data's units, or a percentage such as "3%"."""
+    if not isinstance(value, str):
+        return LeastChange(number(name, value, 0))
+    if not re.fullmatch(r"(\d+\.?\d*|\.\d+) ?%", value.strip()):
+        raise ValueError(
+            f"{name} must be a number in the data's units, or a percentage such as '3%', not {value!r}."
+        )
+    return LeastChange(share=float(value.strip()[:-1]) / 100)
+
+
+def _min_change(name: str, value: Any) -> float | str:
+    size = least_change(name, value).size
+    return value if isinstance(value, str) else size
+
+
 def _period(name: str, value: Any) -> Any:
     """One period or several, with durations as text. The method checks the rest."""
     if is_sequence(value):
@@ -136,6 +164,7 @@ SHARED_OPTIONS: dict[str, Callable[[str, Any], Any]] = {
     "n_changes": integer,
     "max_changes": integer,
     "min_size": _min_size,
+    "min_change": _min_change,
     "period": _period,
     "holidays": _days,
     "sigma": _sigma,

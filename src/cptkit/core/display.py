@@ -44,3 +44,8 @@ def readable(value: Any) -> str:
 def counted(count: int, noun: str) -> str:
     """Such as "1 change" or "2,000 changes"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shortened(text: str, most: int) -> str:
+    """At most so many characters. The middle goes, as names often differ at either end."""
+    return text if len(text) <= most else f"{text[: most // 3]}…{text[most // 3 + 1 - most :]}"

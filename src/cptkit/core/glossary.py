@@ -27,6 +27,9 @@ SHARED = {
     "n_changes": Option("none", "Exactly this many changes."),
     "max_changes": Option("no cap", "At most this many changes."),
     "min_size": Option("", 'The shortest segment: a count, or a duration such as "6h".'),
+    "min_change": Option(
+        "none", 'The least `size` to report: in the data\'s units, or a percentage such as "3%".'
+    ),
     "sigma": Option("estimated", "The noise deviation, in the data's units."),
     "alpha": Option("", "The chance of any false alarm."),
     "family": Option("", f"The distribution of the data: {', '.join(FAMILIES)}."),

@@ -25,6 +25,7 @@ class Fitted:
     kinds : what changes at each of the `changepoints`
     found : the memory that the method itself found in each column's noise, if any
     missing : the cells that only stand in for a gap, or None
+    given : the numbers of the changes that were named beforehand, and so stay whatever their evidence
     """
 
     model: Model
@@ -37,6 +38,7 @@ class Fitted:
     kinds: np.ndarray
     found: tuple[Arma, ...] = ()
     missing: np.ndarray | None = None
+    given: tuple[int, ...] = ()
 
     @functools.cached_property
     def values(self) -> np.ndarray:

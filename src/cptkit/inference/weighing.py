@@ -27,7 +27,8 @@ _DOUBT = 8.0
 def weigh_changes(fitted: Fitted) -> Evidence:
     """The evidence about the changes that stand above the noise."""
     values = fitted.scaled(fitted.values)
-    evidence = _eliminated(fitted, values, fitted.candidates(), fitted.found)
+    kept = np.union1d(fitted.candidates(), np.array(fitted.given, np.int64))
+    evidence = _eliminated(fitted, values, kept, fitted.found)
     if fitted.has_signal and fitted.covariates is None and values.shape[1] == 1:
         return _against_drift(evidence)
     return evidence
@@ -40,7 +41,7 @@ def _eliminated(fitted: Fitted, values: np.ndarray, kept: np.ndarray, memory: tu
     """
     while True:
         evidence = _evidence(fitted, values, kept, memory)
-        margins = _gains(evidence) - 2 * math.log(len(values))
+        margins = np.where(np.isin(kept, fitted.given), np.inf, _gains(evidence) - 2 * math.log(len(values)))
         if not (margins < 0).any():
             return evidence
         kept = kept[~_weakest(margins)]
@@ -67,7 +68,7 @@ def _against_drift(evidence: Evidence) -> Evidence:
     that noise. The Schwarz criterion chooses between the two.
     """
     fitted, standing = evidence.fitted, evidence.significant
-    kept, own = standing[:0], _schwarz(evidence, standing)[1]
+    kept, own = np.array(fitted.given, np.int64), _schwarz(evidence, standing)[1]
     memory, criterion = _schwarz(evidence, kept)
     for _ in range(_MOST_ROUNDS):
         rival = _eliminated(fitted, evidence.values, standing, (memory,))

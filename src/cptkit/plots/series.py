@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import plotnine as p9
 
+from cptkit.core.display import shortened
 from cptkit.plots import theme
 
 MAX_POINTS = 4000
@@ -170,3 +171,27 @@ def with_threshold(plot: p9.ggplot, panel: str, level: float) -> p9.ggplot:
     """Add a dotted level to one panel of a `series_plot`."""
     frame = pd.DataFrame({"panel": pd.Categorical([panel], dtype=plot.data["panel"].dtype), "level": [level]})
     return plot + p9.geom_hline(p9.aes(yintercept="level"), frame, color=theme.FIT, linetype="dotted")
+
+
+def with_events(plot: p9.ggplot, index: pd.Index, events: pd.DataFrame) -> p9.ggplot:
+    """Add rows of name, position and cp to the first panel of a `series_plot`."""
+    panels = plot.data["panel"].dtype
+    top = plot.data.loc[plot.data["panel"] == panels.categories[0], "value"].max()
+    panel = pd.Categorical([panels.categories[0]] * len(events), dtype=panels)
+    return plot + event_layers(
+        events.assign(time=axis_values(index, events["position"]), value=top, panel=panel)
+    )
+
+
+def event_layers(events: pd.DataFrame) -> list[Any]:
+    """A named line at each row's time, hung from its value. One with a cp takes the changes' colour."""
+    events = events.assign(name=[theme.plain(shortened(name, 30)) for name in events["name"]])
+    look = {"angle": 90, "ha": "right", "va": "top", "size": 8, "label_size": 0, "label_padding": 0.15}
+    layers = []
+    for matched, rows in events.drop(columns="cp").groupby(events["cp"].notna().to_numpy()):
+        colour = theme.CHANGE if matched else theme.DATA
+        layers.append(
+            p9.geom_vline(p9.aes(xintercept="time"), rows, color=colour, linetype="dotted", size=0.7)
+        )
+        layers.append(p9.geom_label(p9.aes(label="name"), rows, color=colour, fill="#FFFFFFCC", **look))
+    return layers

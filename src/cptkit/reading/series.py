@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from cptkit.core.display import counted
+from cptkit.core.labels import commit_column
 from cptkit.reading.cells import PLAIN_NUMBER, matches
 from cptkit.reading.dates import holds_dates, in_zone
 from cptkit.reading.numbers import holds_numbers, sample_of, to_numbers
 from cptkit.reading.sources import Source, read_table
 from cptkit.reading.table import TEXT, Options, ReadError, Table, find_name, listed, plain_name
-from cptkit.reading.timeline import find_time, in_order, read_time, time_like
+from cptkit.reading.timeline import counts_rows, find_time, in_order, read_time, time_like
 
 
 @dataclass
@@ -23,15 +24,13 @@ class Reading:
     by: list[str]
     covariates: list[str]
     notes: list[str]
+    commit: str | None = None
 
     @property
     def choice(self) -> str:
         """Which columns were taken, in a sentence."""
-        time = (
-            "none, so rows are numbered from 0"
-            if self.frame.index.name is None
-            else repr(self.frame.index.name)
-        )
+        name = self.commit or self.frame.index.name
+        time = "none, so rows are numbered from 0" if name is None else repr(name)
         groups = f" One series for each {listed(self.by)}." if self.by else ""
         return (
             f"Read {counted(len(self.frame), 'row')}. Values: {listed(self.columns)}. Time: {time}.{groups}"
@@ -55,20 +54,33 @@ def read_series(source: Source, options: Options) -> Reading:
 
     kinds = {name: _kind(table.cells[name], options) for name in names if name not in taken or name == time}
     clocks = time_like(table, kinds, options)
-    if options.time is None:
+    commit = None
+    if options.runs and (time := time or (None if untimed else commit_column(kinds))):
+        clocks = [name for name in kinds if counts_rows(name)]
+        if kinds[time] == "text" and not (options.date_format or options.repeats):
+            # Hashes have no order, so any dates beside them give it.
+            commit, dated = time, [name for name, kind in kinds.items() if kind == "date"]
+            time = dated[0] if len(dated) == 1 else None
+        elif kinds[time] == "text" and options.repeats:
+            raise ReadError(
+                "--repeats needs dates or numbers for a time. The runs of a commit count as their median."
+            )
+    elif options.time is None:
         time = find_time(table, kinds, clocks, options)
     times, merged = (None, []) if time is None else read_time(table, time, kinds, options)
     if not columns:
-        free = {name: kind for name, kind in kinds.items() if name not in (time, *merged)}
+        free = {name: kind for name, kind in kinds.items() if name not in (time, commit, *merged)}
         columns = _numeric_columns(table, free, clocks)
 
-    groups = {name: _group_names(table.cells[name]) for name in by}
+    groups = {name: _group_names(table.cells[name]) for name in [*by, *filter(None, [commit])]}
     values = {name: to_numbers(table, name, options).astype(float) for name in columns + covariates}
     frame = pd.DataFrame(groups | values, copy=False)
     if by:
         frame = _without_unnamed(frame, by)
+    if commit:
+        frame = _without_unnamed(frame, [commit])
     if times is not None:
-        times = times.loc[frame.index] if by else times
+        times = times.loc[frame.index] if groups else times
         if options.timezone:
             times = in_zone(times, frame[by], options.timezone)
         frame = in_order(frame, times, by, options, table.notes)
@@ -80,7 +92,7 @@ def read_series(source: Source, options: Options) -> Reading:
         frame = frame.reset_index(drop=True)
     if gaps := sum(int(frame[name].isna().sum()) for name in values):
         table.notes.append(f"Kept {counted(gaps, 'missing value')} as {'a gap' if gaps == 1 else 'gaps'}.")
-    return Reading(frame, columns, by, covariates, table.notes)
+    return Reading(frame, columns, by, covariates, table.notes, commit)
 
 
 def _split(entry: str, names: list[str]) -> list[str]:

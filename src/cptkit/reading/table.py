@@ -20,7 +20,7 @@ class ReadError(ValueError):
 
 @dataclass
 class Options:
-    """The arguments of `read`."""
+    """The arguments of `read`. With `runs`, rows may share a time, and a column of commits labels them."""
 
     column: Sequence[str] = ()
     time: str | None = None
@@ -37,6 +37,7 @@ class Options:
     timezone: str | None = None
     sort: bool = False
     repeats: str | None = None
+    runs: bool = False
 
     def __post_init__(self) -> None:
         if self.header is not None:

@@ -28,6 +28,7 @@ _DATE_PART_NAME = r"quarter|month|week|day|weekday|dayofweek|hour|minute"
 _WEEK_NAME = r"(year|iso|calendar)?(week|wk)(no\.?|number)?|kw|yyyyww"
 _QUARTER_NAME = r"quarter|qtr|quartal"
 _COUNTER_NAME = r"column1|unnamed:0|index|idx|i|id|row|record|no\.?|#|step|obs|observation|sample|position"
+_RUN_NAME = r"(run|repeat|repetition|rep|replicate|trial|iteration|attempt|round)(no\.?|number|id|index)?"
 # So many values in order are no accident.
 _SURE_STEPS = 9
 _NAME_THE_ZONE = "the clocks went back then, name their zone, as in --timezone=Europe/Berlin"
@@ -36,6 +37,14 @@ _NAME_THE_ZONE = "the clocks went back then, name their zone, as in --timezone=E
 def is_named(name: str, pattern: str) -> bool:
     """Whether a name, without any unit in brackets, fits the pattern."""
     return bool(re.fullmatch(pattern, plain_name(re.sub(r"[(\[].*", "", name))))
+
+
+def counts_rows(name: str) -> bool:
+    """Whether a name is that of a date, or of a row's or a run's number.
+
+    A "time" may be what was measured.
+    """
+    return is_named(name, f"{_CALENDAR_NAME}|{_COUNTER_NAME}|{_RUN_NAME}") and plain_name(name) != "column1"
 
 
 def names_time(name: str) -> bool:
@@ -162,7 +171,7 @@ def in_order(
     order = np.lexsort((ticks, groups))
     same_series = np.diff(groups[order]) == 0
     repeated = same_series & (np.diff(ticks[order]) == 0)
-    if repeated.any() and not options.repeats:
+    if repeated.any() and not (options.repeats or options.runs):
         first, second = times.index[order[repeated.argmax() :][:2]]
         cause = "the file holds several series, name the column that tells them apart with --by"
         if _may_be_clocks_going_back(index[order[1:][repeated]]):
@@ -174,7 +183,7 @@ def in_order(
         )
     _check_direction(times, ticks, groups, options, notes)
     frame = frame.set_axis(index).iloc[order]
-    if not repeated.any():
+    if not (repeated.any() and options.repeats):
         return frame
     notes.append(f"Merged {counted(repeated.sum(), 'repeated row')}, by the {options.repeats}.")
     runs = np.cumsum(np.r_[True, ~repeated])
@@ -196,7 +205,7 @@ def _check_direction(
         return
     if not rising.any():
         notes.append("The newest row is first, so the rows were reversed.")
-    elif options.sort:
+    elif options.sort or options.runs:
         notes.append("Sorted the rows by time.")
     else:
         against = falling if rising.sum() >= falling.sum() else rising

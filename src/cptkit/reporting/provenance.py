@@ -10,7 +10,7 @@ from cptkit import __version__
 from cptkit.core.display import readable
 from cptkit.registry import CONSENSUS, TABLE
 from cptkit.reporting.section import Section
-from cptkit.reporting.trust import Study
+from cptkit.reporting.study import Study
 from cptkit.result.segmentation import Segmentation
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from cptkit.models.gaps import column_segments
 from cptkit.models.kinds import kind_of
 from cptkit.models.signal import segment_bounds, segment_means
-from cptkit.reporting.section import NotApplicableError, Section, picture
+from cptkit.reporting.section import NotApplicableError, Section
 from cptkit.result.segmentation import Segmentation
 
 _MAX_COLUMNS = 4
@@ -14,8 +14,6 @@ _SHORTEST_SEGMENT = 20
 
 
 def residual_section(fit: Segmentation) -> Section:
-    from cptkit.plots.series import series_plot
-
     sample = fit.series.sample
     values = sample.values[:, :_MAX_COLUMNS]
     missing = np.zeros(values.shape, bool) if sample.missing is None else sample.missing[:, :_MAX_COLUMNS]
@@ -26,7 +24,7 @@ def residual_section(fit: Segmentation) -> Section:
     segments = list(column_segments(missing, segment_bounds(fit.finding.changepoints, sample.n)))
     steady = kind_of(fit.change_in).steady_noise and fit.settings.get("family") in (None, "gaussian")
 
-    section, panels = Section(), {}
+    section = Section()
     for column in noisy:
         rows, bounds, _ = segments[column]
         errors = residuals[rows, column]
@@ -39,10 +37,6 @@ def residual_section(fit: Segmentation) -> Section:
         section.rows += [
             name | dict(zip(("Check", "Result", "Reading"), each, strict=True)) for each in findings
         ]
-        panels[sample.names[column] if name else "residual"] = panel = np.full(fit.n, np.nan)
-        panel[sample.original(rows)] = errors
-    plot = series_plot(fit.series.index, panels, fit.changepoints)
-    section.picture = picture(plot, "The data minus the fitted signal", 1.2 + len(panels))
     section.lead = (
         "The residuals are the data minus the fitted signal. They should look like featureless noise."
     )
@@ -59,7 +53,7 @@ def _memory(errors: np.ndarray) -> tuple[str, str, str]:
     if abs(rho) <= max(0.2, 2 / np.sqrt(len(errors))):
         reading = "Little or none"
     elif rho > 0:
-        reading = "Neighbours are alike. Unless the method allows for that, it finds too many changes"
+        reading = "Neighbours are alike. The intervals and p-values allow for that"
     else:
         reading = "Neighbours alternate, which can hide small changes"
     return "Autocorrelation", f"{rho:.2f} at lag 1", reading
@@ -71,7 +65,7 @@ def _outliers(errors: np.ndarray) -> tuple[str, str, str]:
     deviation = max(1.4826 * np.median(distances), 1.2533 * distances.mean())
     count = int((distances > _OUTLIER_DEVIATIONS * deviation).sum())
     many = count > len(errors) / 2000 + 1 or distances.max() > 6 * deviation
-    reading = "More extreme than Gaussian noise. Distrust very short segments" if many else "Nothing unusual"
+    reading = "More extreme than Gaussian noise. The p-values allow for that" if many else "Nothing unusual"
     return "Outliers", f"{count:,} beyond {_OUTLIER_DEVIATIONS} deviations", reading
 
 

@@ -25,7 +25,7 @@ class Picture:
 
 @dataclass
 class Section:
-    """Each of `rows` maps a column's heading to a cell."""
+    """Each of `rows` maps a column's heading to a cell, whose second line is set smaller."""
 
     lead: str = ""
     picture: Picture | None = None
@@ -37,12 +37,18 @@ class Section:
     notices: list[str] = field(default_factory=list)
 
 
-def picture(plot: Any, description: str, height: float) -> Picture:
+def picture(
+    plot: Any, description: str, height: float, on_a_phone: tuple[Any, float] | None = None
+) -> Picture:
+    """`on_a_phone` is another layout of the plot, with its height."""
     import plotnine as p9
 
     drawn = []
-    for width, scale in ((_WIDE, 1.0), (_NARROW, 0.8)):
-        sized = plot + p9.theme(figure_size=(width, height * scale), plot_title=p9.element_blank())
+    for width, scale, (layout, tall) in (
+        (_WIDE, 1.0, (plot, height)),
+        (_NARROW, 0.8, on_a_phone or (plot, height)),
+    ):
+        sized = layout + p9.theme(figure_size=(width, tall * scale), plot_title=p9.element_blank())
         if width == _NARROW:
             sized += p9.theme(axis_text=p9.element_text(size=7), axis_text_x=p9.element_text(rotation=30))
         stream = io.BytesIO()

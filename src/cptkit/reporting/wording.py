@@ -41,6 +41,17 @@ class Wording:
             return self.when(first)
         return f"{self.when(first)} to {self.when(last).removeprefix('position ')}"
 
+    def when_within(self, position: int, first: int, last: int) -> str:
+        """A place, with its interval on a second line unless that is the place alone."""
+        return self.when(position) + (f"\n{self.span(first, last)}" if first < last else "")
+
+    def step(self, before: float, after: float, others: tuple[str, ...]) -> str:
+        """A change of level, which may be in `others` of a segment's parameters too."""
+        subject = "The level" if self._fit.assumed.sloped or np.ndim(self._fit.season) else "The average"
+        if others:
+            subject = f"In a change of level or {others[0].replace('sd', 'spread')}, {subject.lower()}"
+        return f"{_move(subject, np.array([before, after]))}."
+
     @functools.cached_property
     def _date_format(self) -> str | None:
         """The shortest form that loses nothing."""
@@ -121,11 +132,12 @@ class Wording:
 
     def _moved(self, change: int, column: int, kind: Kind) -> str:
         pairs = {name: values[change : change + 2, column] for name, values in self.parameters.items()}
-        spread = _move("the spread (standard deviation)", pairs["sd"], relative=True)
+        relative = len(self.names) > 1  # one column's percentages are those of its effects
+        spread = _move("the spread (standard deviation)", pairs["sd"], relative)
         if kind.parameters == ("sd",):
             return spread
         if "slope" not in pairs:
-            level = _move("the average", pairs["mean"], relative=True)
+            level = _move("the average", pairs["mean"], relative)
             return level if kind.parameters == ("level",) else f"{level}, and {spread}"
         slope = f"{_move('the slope', pairs['slope'])} per {self.slope_unit[0]}"
         if kind.parameters == ("slope",):

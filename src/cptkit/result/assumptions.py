@@ -1,6 +1,7 @@
 """Whether a fit's own residuals plainly break what its method assumes."""
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 
@@ -20,16 +21,32 @@ _ROUNDING = 1e-10
 def broken_assumption(fit: Fit) -> str | None:
     """A sentence that names the fault and the remedy, or None. It is cheap, since every printout asks."""
     unmodelled = {"memory", "tails"} - set(fit.detector.allows)
-    if not unmodelled or (residuals := _residuals(fit)) is None:
-        return None
-    rho = autocorrelation(residuals, len(fit.changepoints) + 1)
-    if "memory" in unmodelled and rho > max(_LEAST_MEMORY, _STANDARD_ERRORS / math.sqrt(len(residuals))):
+    faults = noise_faults(fit, unmodelled)
+    if "memory" in faults:
+        rho = faults["memory"]
         fault = f"The residuals are autocorrelated ({rho:.2f}), and {fit.method} assumes independent noise"
-    elif "tails" in unmodelled and fit.assumed.family == "gaussian" and _has_outliers(fit, residuals):
+    elif "tails" in faults:
         fault = f"The noise has outliers or heavy tails, and {fit.method} assumes that it is Gaussian"
     else:
         return None
     return f'{fault}, so some of these changes may be false. The default method, "auto", allows for that.'
+
+
+def is_persistent(rho: float, n: int) -> bool:
+    """Whether this autocorrelation in n values is plain, and enough to mislead a method."""
+    return rho > max(_LEAST_MEMORY, _STANDARD_ERRORS / math.sqrt(n))
+
+
+def noise_faults(fit: Fit, among: Collection[str] = ("memory", "tails")) -> dict[str, float]:
+    """Which of "memory" and heavy "tails" the fit's residuals plainly have, with the former's correlation."""
+    if not among or (residuals := _residuals(fit)) is None:
+        return {}
+    rho, faults = autocorrelation(residuals, len(fit.changepoints) + 1), {}
+    if "memory" in among and is_persistent(rho, len(residuals)):
+        faults["memory"] = rho
+    if "tails" in among and fit.assumed.family == "gaussian" and _has_outliers(fit, residuals):
+        faults["tails"] = math.nan
+    return faults
 
 
 def _residuals(fit: Fit) -> np.ndarray | None:

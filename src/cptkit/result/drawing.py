@@ -2,14 +2,16 @@
 
 import itertools
 from collections import Counter
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cptkit.core import checks
 from cptkit.models.kinds import kind_of
 from cptkit.models.signal import segment_bounds, segment_means
-from cptkit.plots.series import captioned, series_plot, with_threshold
+from cptkit.plots.series import captioned, series_plot, with_events, with_threshold
+from cptkit.result.events import match_events
 from cptkit.result.fit import Fit
 from cptkit.result.intervals import interval_table
 
@@ -19,13 +21,23 @@ if TYPE_CHECKING:
 MAX_PANELS = 8
 
 
-def draw_fit(fit: Fit, kind: str | None, show_ci: bool, show_fit: bool) -> "ggplot":
+def draw_fit(
+    fit: Fit,
+    kind: str | None,
+    show_ci: bool,
+    show_fit: bool,
+    events: Mapping[str, Any] | None = None,
+    marked: np.ndarray | slice = slice(None),
+) -> "ggplot":
+    """Only the `marked` changes get a line, and the events that they match."""
     details = fit.details
     profiles = [name for name in ("posterior", "statistic") if name in fit.finding.per_observation]
     kinds = ["series", *profiles, *(name for name in ("run_length", "agreement") if name in details)]
     kinds += ["patterns", "spectrum"] if kind_of(fit.change_in).patterned else []
     default = next(name for name in ("posterior", "patterns", "series") if name in kinds)
     kind = checks.choice(f"kind of plot for {fit.method}", default if kind is None else kind, kinds)
+    if events is not None and kind in ("run_length", "agreement", "spectrum"):
+        raise ValueError(f"events are drawn on the series, which a plot of kind {kind!r} does not show.")
     if kind == "run_length":
         from cptkit.plots.run_length import run_length_plot
 
@@ -60,13 +72,15 @@ def draw_fit(fit: Fit, kind: str | None, show_ci: bool, show_fit: bool) -> "ggpl
     plot = series_plot(
         fit.index,
         panels,
-        fit.changepoints,
+        fit.changepoints[marked],
         fitted=fitted,
         seasonal=seasonal,
         intervals=intervals,
         episodes=fit.episode_spans,
         title=fit.headline,
     )
+    if events is not None:
+        plot = with_events(plot, fit.index, match_events(fit, events, marked))
     if kind == "statistic" and isinstance(details.get("threshold"), float):
         plot = with_threshold(plot, profile, details["threshold"])
     return captioned(plot, caption) if caption else plot

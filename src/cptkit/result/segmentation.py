@@ -1,8 +1,9 @@
 """The one result type of every detector."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -56,6 +57,7 @@ class Segmentation(Fit, Printable):
     def tidy(self) -> pd.DataFrame:
         """One row a change: cp, the labels on either side, and its signed size in the data's units.
 
+        `percent` is that size against the level before, or NaN where that is near zero or below it.
         With several columns, `columns` is a tuple of the names of those that moved.
         """
         return tables.change_table(self)
@@ -80,16 +82,24 @@ class Segmentation(Fit, Printable):
         """
         return tables.observation_table(self)
 
-    def plot(self, kind: str | None = None, *, show_ci: bool = False, show_fit: bool = True) -> "ggplot":
+    def plot(
+        self,
+        kind: str | None = None,
+        *,
+        show_ci: bool = False,
+        show_fit: bool = True,
+        events: Mapping[str, Any] | None = None,
+    ) -> "ggplot":
         """Plot the series with its changes and episodes, and optionally 95% intervals and the fitted signal.
 
         `kind` is "series", or one that the method offers: "posterior" (the default where there is one),
         "statistic", "run_length" or "agreement"; for changes of shape, "patterns" (the default) or
-        "spectrum". The intervals are those of `confint`.
+        "spectrum". The intervals are those of `confint`. `events` maps names to dates, or to other labels
+        of the index. Each is drawn, in the changes' colour if a change's interval holds it.
         """
         from cptkit.result.drawing import draw_fit
 
-        return draw_fit(self, kind, show_ci, show_fit)
+        return draw_fit(self, kind, show_ci, show_fit, events)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fit and its data as JSON, whole or not at all. `cptkit.load` opens it."""
@@ -123,6 +133,9 @@ class Segmentation(Fit, Printable):
     def _abridged(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table for reading: a few of the columns that moved, and no size for each of many."""
         names = self.series.sample.names
+        if "percent" in table:
+            table = table.drop(columns=[f"percent_{name}" for name in names], errors="ignore")
+            table = table.drop(columns="percent") if table["percent"].isna().all() else table
         if len(names) > _MOST_PRINTED_SIZES:
             table = table.drop(
                 columns=[f"{size}_{name}" for size in tables.SIZES for name in names], errors="ignore"

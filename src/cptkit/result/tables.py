@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cptkit.inference.effects.percent import meaningful
 from cptkit.models.gaps import column_segments, observed_means
 from cptkit.models.kinds import kind_of
 from cptkit.models.signal import segment_bounds, segment_means, segment_slopes
@@ -19,7 +20,7 @@ def segment_table(fit: Fit) -> pd.DataFrame:
     positions = fit.series.covered.positions
     lengths = np.diff(bounds if positions is None else np.searchsorted(positions, bounds))
     table: dict[str, Any] = {"start": bounds[:-1], "end": bounds[1:], "n": lengths}
-    for name, values in _parameters(fit).items():
+    for name, values in segment_parameters(fit).items():
         table |= _by_column(fit, name, values)
     return pd.DataFrame(table | fit.finding.per_segment)
 
@@ -40,11 +41,56 @@ def change_columns(fit: Fit) -> dict[str, Any]:
         "last_before": sample.original(finding.changepoints - 1),
         "first_after": fit.changepoints,
     }
-    for name, values in _sizes(fit).items():
+    sizes = _sizes(fit)
+    for name, values in sizes.items():
         table |= _with_length(fit, name, values)
+    percents = 100 * (own_sizes(fit, sizes) / _percent_bases(fit))
+    if percents.shape[1] > 1:  # the largest speaks for them all
+        table["percent"] = percents[
+            np.arange(len(percents)), np.nan_to_num(np.abs(percents), nan=-1).argmax(axis=1)
+        ]
+    table |= _by_column(fit, "percent", percents)
     if finding.intervals is not None:
         table["ci_lower"], table["ci_upper"] = sample.original(finding.intervals).T
     return table | finding.per_change
+
+
+def size_parameters(fit: Fit) -> np.ndarray:
+    """What each change's size is of: "level", "slope", "sd", or "" for a kind that has no parameter."""
+    kinds = fit.finding.per_change.get("kind", [fit.change_in] * len(fit.finding.changepoints))
+    names = {kind: (*kind_of(kind).parameters, "")[0] for kind in set(kinds)}
+    return np.array([names[kind] for kind in kinds], dtype=str)
+
+
+def own_sizes(fit: Fit, sizes: dict[str, np.ndarray] | None = None) -> np.ndarray:
+    """(changes, columns): each change's size in the parameter of its own kind."""
+    if "size" in fit.finding.per_change and fit.series.values.shape[1] == 1:
+        return np.reshape(fit.finding.per_change["size"], (-1, 1))
+    sizes, of = sizes or _sizes(fit), size_parameters(fit)[:, None]
+    slopes, spreads = (sizes.get(name, sizes["size"]) for name in ("slope_change", "sd_change"))
+    return np.where(of == "slope", slopes, np.where(of == "sd", spreads, sizes["size"]))
+
+
+def values_before(fit: Fit) -> np.ndarray:
+    """(changes, columns): the level, the slope or the deviation from which each change's size counts."""
+    sample, of, signal = fit.series.sample, size_parameters(fit)[:, None], fit.signal - fit.season
+    if fit.assumed.sloped:
+        before = signal[fit.finding.changepoints - 1]
+    else:
+        before = observed_means(signal, _observed_bounds(fit), sample.missing)[:-1]
+    if np.isin(of, ("slope", "sd")).any():
+        for name, values in segment_parameters(fit).items():
+            before = np.where(of == name, values[:-1], before)
+    return before
+
+
+def _percent_bases(fit: Fit) -> np.ndarray:
+    """`values_before`, or NaN where a percentage of that would mislead."""
+    if not len(fit.finding.changepoints):
+        return np.empty((0, fit.series.values.shape[1]))
+    before, of, bounds = values_before(fit), size_parameters(fit)[:, None], _observed_bounds(fit)
+    levels = meaningful(before, fit.series.sample.values, bounds[:-2], bounds[1:-1])
+    return np.where(of == "level", levels, np.where((of == "sd") & (before > 0), before, np.nan))
 
 
 def episode_table(fit: Fit) -> pd.DataFrame:
@@ -58,17 +104,17 @@ def episode_table(fit: Fit) -> pd.DataFrame:
         "start_label": index[starts],
         "end_label": pd.Series(labels).where(ends < fit.n),
     }
-    extras = dict(fit.finding.per_episode)
-    sizes = extras.pop("size") if "size" in extras else _episode_sizes(fit)
-    sizes = np.reshape(sizes, (len(starts), fit.series.values.shape[1]))
-    return pd.DataFrame(table | _with_length(fit, "size", sizes) | extras)
+    extras = {name: each for name, each in fit.finding.per_episode.items() if name != "size"}
+    return pd.DataFrame(table | _with_length(fit, "size", episode_sizes(fit)) | extras)
 
 
-def _episode_sizes(fit: Fit) -> np.ndarray:
+def episode_sizes(fit: Fit) -> np.ndarray:
     """(episodes, columns): how far the observed values lie from the fitted signal, on average."""
     sample, spans = fit.series.sample, fit.finding.episodes
     if spans is None or not len(spans):
-        return np.empty(0)
+        return np.empty((0, sample.values.shape[1]))
+    if "size" in fit.finding.per_episode:
+        return np.reshape(fit.finding.per_episode["size"], (len(spans), -1))
     observed = np.ones(sample.values.shape, bool) if sample.missing is None else ~sample.missing
     edges = spans.ravel()[spans.ravel() < sample.n]
     sums = np.add.reduceat(np.where(observed, sample.values - fit.signal, 0.0), edges)[::2]
@@ -100,7 +146,7 @@ def _observed_bounds(fit: Fit) -> np.ndarray:
     return segment_bounds(fit.finding.changepoints, fit.series.sample.n)
 
 
-def _parameters(fit: Fit) -> dict[str, np.ndarray]:
+def segment_parameters(fit: Fit) -> dict[str, np.ndarray]:
     """(segments, columns) arrays: the signal's mean, the deviation about it, and any line.
 
     They are NaN where a segment has no value of a column.
@@ -141,7 +187,7 @@ def _sizes(fit: Fit) -> dict[str, np.ndarray]:
         return {
             "size": np.diff(observed_means(levels, _observed_bounds(fit), fit.series.sample.missing), axis=0)
         }
-    parameters = _parameters(fit)
+    parameters = segment_parameters(fit)
     moves = {name: np.diff(values, axis=0) for name, values in parameters.items()}
     match changing:
         case ("sd",):

@@ -47,7 +47,7 @@ def compare(
     usual = [name for name in DEFAULT_METHODS if len(found.columns) == 1 or TABLE[name].multivariate]
     chosen = method_specs(methods) or usual
     result = cpt.compare(methods=chosen, **series_arguments(found), **given(n_jobs=n_jobs), **tuning.keywords)
-    report_failures(result, "method")
+    report_failures(result.errors, len(result.errors) + len(result.fits), "method")
     draw(plot, lambda: result.plot(**given(layout=layout)))
     table = result.tidy()
     changes = table.dropna(subset="cp").drop(columns="error")

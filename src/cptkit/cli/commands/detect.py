@@ -3,17 +3,18 @@
 import enum
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 import cptkit as cpt
 from cptkit.cli.options import (
+    By,
     Covariates,
+    Each,
+    Events,
     File,
     FileOptions,
     Jobs,
     Method,
     MethodOptions,
-    columns,
+    events_in,
     refuse_by,
     series_arguments,
 )
@@ -40,16 +41,12 @@ def detect(
     tuning: MethodOptions,
     out: Output,
     method: Method = "auto",
-    by: Annotated[
-        list[str] | None,
-        columns("--by", help="The column that names each series of a long table. Repeatable."),
-    ] = None,
-    each: Annotated[
-        bool, typer.Option("--each", rich_help_panel="Columns", help="Analyse the columns one by one.")
-    ] = False,
+    by: By = None,
+    each: Each = False,
     covariates: Covariates = None,
     show: Annotated[Show, shown(help="Which table to give.")] = Show.CHANGES,
     plot: Plot = None,
+    events: Events = None,
     n_jobs: Jobs = None,
 ) -> None:
     """Find the changes in a file's series.
@@ -61,16 +58,16 @@ def detect(
       cptkit detect sales.csv --method pelt --penalty BIC --format json
       cptkit detect shops.csv --by shop --format csv
     """
-    out.check(file, plots=[plot])
+    out.check(file, plots=[plot], events=events)
     if by or each:
-        if covariates or show != Show.CHANGES:
+        if covariates or events or show != Show.CHANGES:
             raise ValueError(
-                "--covariates and --show take one series, so they do not go with --by or --each."
+                "--covariates, --event and --show take one series, so they do not go with --by or --each."
             )
         results = cpt.batch(
             _many(source.read(file, by=by), each), method, **given(n_jobs=n_jobs), **tuning.keywords
         )
-        report_failures(results, "series")
+        report_failures(results.errors, len(results.panel.names), "series")
         draw(plot, results.plot)
         out.write_result(results)
         return
@@ -78,7 +75,7 @@ def detect(
         raise ValueError("--n-jobs applies only to many series, with --by or --each.")
 
     fit, _ = fit_file(file, source, covariates, method, tuning)
-    draw(plot, lambda: fit.plot(show_ci=show == Show.INTERVALS))
+    draw(plot, lambda: fit.plot(show_ci=show == Show.INTERVALS, events=events_in(fit.index, events)))
     if show != Show.CHANGES:
         table = _table(fit, show)
         out.write(table, [fit.headline, table])

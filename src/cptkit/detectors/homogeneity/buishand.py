@@ -6,13 +6,13 @@ import numpy as np
 
 from cptkit.core.contract import Finding, Sample
 from cptkit.detectors.homogeneity.outcome import (
-    OVERSHOOT,
     Outcome,
     as_if_known,
     decide,
     partial_sums,
     standard_scores,
 )
+from cptkit.inference.effects.tails import OVERSHOOT
 
 
 def buishand(data: Sample, *, alpha: float = 0.05) -> Finding:

@@ -11,9 +11,6 @@ from cptkit.models.noiseless import noiseless_finding
 from cptkit.models.scaling import centre_of
 from cptkit.models.scaling_kernel import resolution
 
-OVERSHOOT = 0.5826
-"""How far a random walk's extreme falls short of a Brownian motion's, in steps (Siegmund 1985)."""
-
 _SHORTEST = 5
 
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from cptkit.core.contract import Finding, Sample
 from cptkit.detectors.homogeneity.outcome import (
-    OVERSHOOT,
     Outcome,
     as_if_known,
     decide,
@@ -18,6 +17,7 @@ from cptkit.detectors.homogeneity.outcome import (
     standard_scores,
 )
 from cptkit.detectors.homogeneity.snht_kernel import largest_near_ends
+from cptkit.inference.effects.tails import OVERSHOOT
 
 _END = 100
 _PERMUTATIONS = 2000

@@ -12,6 +12,7 @@ from cptkit.api import DEFAULT_METHOD, Detector, MethodSpec, detector_from
 from cptkit.core.contract import Finding
 from cptkit.core.display import Printable
 from cptkit.core.series import FILL_VALUE_SIZE, SMALLEST
+from cptkit.inference.effects.percent import meaningful
 from cptkit.result.segmentation import Segmentation
 from cptkit.result.tables import change_columns
 from cptkit.studies.comparing.panel import Panel, as_panel
@@ -28,7 +29,7 @@ _LEAST_TASKS = 16
 
 @dataclass
 class _Answers:
-    """For some series: each change's series number, cp, last position before and size, in columns."""
+    """For some series, in columns: each change's series number, cp, last before, size, percent and kind."""
 
     changes: list[tuple[np.ndarray, ...]] = field(default_factory=list)
     findings: dict[int, tuple[Finding, float]] = field(default_factory=dict)
@@ -58,11 +59,11 @@ class Batch(Printable):
         return dict(zip(self.panel.names[list(self.failures)].tolist(), self.failures.values(), strict=True))
 
     def tidy(self) -> pd.DataFrame:
-        """One row a change: series, cp, last_before, first_after, size. `glance` lists every series.
+        """One row a change: series, cp, last_before, first_after, size, percent, and any `kind`.
 
-        If any series has several columns, `columns` names those that moved.
+        `glance` lists every series. If any series has several columns, `columns` names those that moved.
         """
-        members, changepoints, before, sizes = self.changes
+        members, changepoints, before, sizes, percents, kinds = self.changes
         table = pd.DataFrame(
             {
                 "series": self.panel.names[members],
@@ -70,8 +71,11 @@ class Batch(Printable):
                 "last_before": self.panel.labels_at(members, before),
                 "first_after": self.panel.labels_at(members, changepoints),
                 "size": sizes,
+                "percent": percents,
             }
         )
+        if any("kind" in finding.per_change for finding, _ in self.findings.values()):
+            table["kind"] = kinds
         if any(values.shape[1] > 1 for values in self.panel.values):
             series, counts = np.unique(members, return_counts=True)
             moved = (
@@ -82,19 +86,13 @@ class Batch(Printable):
 
     def glance(self) -> pd.DataFrame:
         """One row a series: series, n, n_changepoints (missing if it failed), error."""
-        names = self.panel.names
-        errors = pd.Series(self.failures, index=range(len(names)), dtype="string")
-        counts = pd.Series(np.bincount(self.changes[0], minlength=len(names)), dtype="Int64").mask(
-            errors.notna()
-        )
-        lengths = [len(values) for values in self.panel.values]
-        return pd.DataFrame({"series": names, "n": lengths, "n_changepoints": counts, "error": errors})
+        return self.panel.overview("n_changepoints", self.changes[0], self.failures)
 
     def plot(self) -> "ggplot":
         """A panel for each series or, for more than 12, a row of marks for each."""
-        from cptkit.plots.batch import MAX_PANELS, marks_plot, panels_plot
+        from cptkit.plots.batch import MAX_PANELS, Shown, marks_plot, panels_plot
 
-        panel, (members, changepoints, _, sizes) = self.panel, self.changes
+        panel, (members, changepoints, _, sizes, *_) = self.panel, self.changes
         names = [
             f"{name} (failed)" if i in self.failures else str(name) for i, name in enumerate(panel.names)
         ]
@@ -107,7 +105,7 @@ class Batch(Printable):
             return marks_plot(names, members, sizes, pd.Index(panel.labels_at(rows, positions)), positions)
         shown = {names[i]: (panel.series(i), changepoints[members == i]) for i in fitted}
         return panels_plot(
-            names, {name: (each.index, each.values, cps) for name, (each, cps) in shown.items()}
+            names, {name: Shown(each.index, each.values, cps) for name, (each, cps) in shown.items()}
         )
 
     def summary_parts(self) -> list[str | pd.DataFrame]:
@@ -195,17 +193,12 @@ def batch(
     if "covariates" in options:
         raise ValueError("batch does not take covariates, which belong to one series. Call detect on each.")
     detector, panel = detector_from(method, **options), as_panel(data, by, value, time, index)
-    points = np.cumsum([len(values) for values in panel.values])
-    most = (
-        _POINTS_IN_A_BULK_TASK
-        if detector.method.bulk
-        else min(_POINTS_IN_A_TASK, points[-1] // _LEAST_TASKS + 1)
-    )
-    starts = np.flatnonzero(np.diff(points // most, prepend=-1)).tolist()
-    tasks = [(start, panel.part(start, stop)) for start, stop in itertools.pairwise([*starts, len(points)])]
+    points = sum(map(len, panel.values))
+    small = min(_POINTS_IN_A_TASK, points // _LEAST_TASKS + 1)
+    tasks = panel.tasks(_POINTS_IN_A_BULK_TASK if detector.method.bulk else small)
     answers = map_tasks(_analyse, tasks, detector, n_jobs=n_jobs, progress=progress, description="batch")
 
-    none = (np.empty(0, np.int64),) * 3 + (np.empty(0),)
+    none = (np.empty(0, np.int64),) * 3 + (np.empty(0),) * 2 + (np.empty(0, str),)
     columns = [
         np.concatenate(each) for each in zip(none, *(c for a in answers for c in a.changes), strict=True)
     ]
@@ -245,9 +238,9 @@ def _analyse(task: tuple[int, Panel], detector: Detector) -> _Answers:
             if fit.moved_columns is not None:
                 answers.moved[first + i] = fit.moved_columns
             columns = change_columns(fit)
-            answers.changes.append(
-                (np.full(count, first + i), *(columns[c] for c in ("cp", "last_before", "size")))
-            )
+            columns.setdefault("kind", np.full(count, fit.change_in))
+            names = ("cp", "last_before", "size", "percent", "kind")
+            answers.changes.append((np.full(count, first + i), *(columns[name] for name in names)))
     return answers
 
 
@@ -268,6 +261,8 @@ def _search_in_bulk(
     changepoints, counts = found
     row, n = np.repeat(np.arange(len(rows)), counts), rows.shape[1]
     bounds = np.sort(np.append(row * n + changepoints, np.arange(len(rows)) * n))
-    rows -= rows[:, :1].copy()
-    means = np.add.reduceat(rows.ravel(), bounds) / np.diff(bounds, append=rows.size)
-    return members, [(members[row], changepoints, changepoints - 1, np.diff(means)[bounds[1:] % n > 0])]
+    means = np.add.reduceat((rows - rows[:, :1]).ravel(), bounds) / np.diff(bounds, append=rows.size)
+    before = np.flatnonzero(bounds[1:] % n > 0)
+    sizes, kinds = np.diff(means)[before], np.full(len(row), "mean")
+    levels = meaningful(means[before] + rows[row, 0], rows.ravel(), bounds[before], bounds[before + 1])
+    return members, [(members[row], changepoints, changepoints - 1, sizes, 100 * (sizes / levels), kinds)]

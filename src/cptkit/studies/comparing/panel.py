@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cptkit.core import checks
+from cptkit.core.labels import commit_column
 from cptkit.core.series import (
     Series,
     as_series,
@@ -18,6 +19,7 @@ from cptkit.core.series import (
     to_pandas,
     to_table,
 )
+from cptkit.studies.comparing.runs import merge_runs
 from cptkit.studies.failures import describe
 
 MAX_SERIES = 10_000_000
@@ -28,7 +30,8 @@ class Panel:
     """Series number i is `values[i]`, labelled by `labels[starts[i]:]`, or by `labels[i]` if that is a list.
 
     `ordered[i]` says that its labels are known to be valid. `errors` holds the series that could not be read.
-    `columns` names the columns of all the series or, if it is a list, of each.
+    `columns` names the columns of all the series or, if it is a list, of each. `ages` goes with `labels`
+    where the series share their times but lack some: how many of all those times come later.
     """
 
     names: pd.Index
@@ -38,6 +41,28 @@ class Panel:
     ordered: np.ndarray
     columns: tuple[str, ...] | list[tuple[str, ...] | None] | None = None
     errors: dict[int, str] = field(default_factory=dict)
+    ages: np.ndarray | None = None
+
+    def ages_at(self, members: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        """How many times come after each position, in the series with the matching number."""
+        if self.ages is not None:
+            return self.ages[self.starts[members] + positions]
+        return np.array([len(self.values[i]) for i in members], np.int64) - 1 - positions
+
+    def overview(self, counted: str, members: np.ndarray, failures: dict[int, str]) -> pd.DataFrame:
+        """One row a series: its name, its length, how often it is among `members`, and any error."""
+        errors = pd.Series(failures, index=range(len(self.names)), dtype="string")
+        counts = pd.Series(np.bincount(members, minlength=len(self.names)), dtype="Int64").mask(
+            errors.notna()
+        )
+        lengths = [len(values) for values in self.values]
+        return pd.DataFrame({"series": self.names, "n": lengths, counted: counts, "error": errors})
+
+    def tasks(self, most: int) -> list[tuple[int, "Panel"]]:
+        """Parts of about so many points, each with the number of its first series."""
+        points = np.cumsum([len(values) for values in self.values])
+        starts = np.flatnonzero(np.diff(points // most, prepend=-1)).tolist()
+        return [(start, self.part(start, stop)) for start, stop in itertools.pairwise([*starts, len(points)])]
 
     def labels_of(self, i: int) -> pd.Index | None:
         if self.labels is None:
@@ -45,6 +70,11 @@ class Panel:
         if isinstance(self.labels, list):
             return self.labels[i]
         return self.labels[self.starts[i] : self.starts[i] + len(self.values[i])]
+
+    @property
+    def series_labels(self) -> pd.Index | None:
+        """The labels of all the series, or of the first if each has its own."""
+        return self.labels[0] if isinstance(self.labels, list) else self.labels
 
     def series(self, i: int) -> Series:
         series = as_series(self.values[i], self.labels_of(i))
@@ -78,18 +108,26 @@ class Panel:
         )
 
 
-def as_panel(data: Any, by: Any = None, value: Any = None, time: Any = None, index: Any = None) -> Panel:
-    """Split `data` into series. A fault of one series is recorded; a fault of the whole raises."""
+def as_panel(
+    data: Any, by: Any = None, value: Any = None, time: Any = None, index: Any = None, runs: bool = False
+) -> Panel:
+    """Split `data` into series. A fault of one series is recorded; a fault of the whole raises.
+
+    With `runs`, a series' rows at one time become their median, and a column of commits is the time.
+    """
     if isinstance(data, Mapping) and by is None and value is None and time is None:
-        return _from_mapping(data, index)
+        return _from_mapping(data, index, runs)
     if isinstance(data, list | tuple):
-        return as_panel(dict(enumerate(data)), by, value, time, index)
+        return as_panel(dict(enumerate(data)), by, value, time, index, runs)
     frame = pd.DataFrame(data, copy=False) if isinstance(data, Mapping | np.ndarray | pd.Series) else data
     frame = frame if isinstance(frame, pd.DataFrame) else to_pandas(frame)
     if not isinstance(frame, pd.DataFrame):
-        raise TypeError(f"batch takes a frame, a mapping or a list of series, not {type(data).__name__}.")
+        raise TypeError(f"many series come as a frame, a mapping or a list, not {type(data).__name__}.")
     if frame.empty:
         raise ValueError("the frame is empty.")
+    if runs and time is None and index is None:
+        taken = [name for given in (by, value) for name in (given if isinstance(given, list) else [given])]
+        time = commit_column(name for name in frame.columns if name not in taken)
     named = [name for given in (by, time) for name in (given if isinstance(given, list) else [given])]
     if levels := [name for name in frame.index.names if name in named and name not in (None, *frame.columns)]:
         frame = frame.reset_index(levels)
@@ -101,13 +139,22 @@ def as_panel(data: Any, by: Any = None, value: Any = None, time: Any = None, ind
     )
     if time is not None:
         index = frame[_columns(frame, "time", time)[0]]
+        hashes = runs and index.dtype.kind in "OU" and ticks_of(pd.Index(index.iloc[:100])) is None
+        dates = [
+            column for i in _not_numeric(others) if hashes and is_date_column(column := others.iloc[:, i])
+        ]
+        if len(dates) == 1:  # they give the order that hashes lack
+            ordered = frame.iloc[np.argsort(dates[0].to_numpy(), kind="stable")].drop(columns=dates[0].name)
+            return as_panel(ordered, by, value, time, None, runs)
     elif index is None:
         index = _times_in(others)
         others = others.drop(columns=index.name) if isinstance(index, pd.Series) else others
     table = frame[values] if values else others
     if table.shape[1] == 0:
         raise ValueError("the frame has no column of values.")
-    return _from_long(frame, keys, table, bool(values), index) if keys else _from_wide(table, index)
+    return (
+        _from_long(frame, keys, table, bool(values), index, runs) if keys else _from_wide(table, index, runs)
+    )
 
 
 def _columns(frame: pd.DataFrame, name: str, given: Any) -> list[Hashable]:
@@ -138,18 +185,18 @@ def _times_in(frame: pd.DataFrame) -> pd.Series | pd.Index | None:
 
 def _checked_count(count: int) -> int:
     if not 0 < count <= MAX_SERIES:
-        raise ValueError(f"batch takes 1 to {MAX_SERIES:,} series, and there are {count:,}.")
+        raise ValueError(f"one call takes 1 to {MAX_SERIES:,} series, and there are {count:,}.")
     return count
 
 
-def _from_mapping(data: Mapping[Any, Any], index: Any) -> Panel:
+def _from_mapping(data: Mapping[Any, Any], index: Any, runs: bool) -> Panel:
     count, errors = _checked_count(len(data)), {}
     values: list[np.ndarray] = [np.empty((0, 1))] * count
     labels: list[pd.Index | None] = [None] * count
     columns: list[tuple[str, ...] | None] = [None] * count
     for i, x in enumerate(data.values()):
         try:
-            series = as_series(x, index)
+            series = _with_runs_merged(x, index) if runs else as_series(x, index)
             values[i], labels[i], columns[i] = series.values, series.labels, series.sample.columns
         except (TypeError, ValueError) as error:
             errors[i] = describe(error)
@@ -166,7 +213,17 @@ def _from_mapping(data: Mapping[Any, Any], index: Any) -> Panel:
     )
 
 
-def _from_wide(table: pd.DataFrame, index: Any) -> Panel:
+def _with_runs_merged(x: Any, index: Any) -> Series:
+    values, labels, columns = to_table(x)
+    if index is not None or labels is not None:
+        labels = checked_labels(labels if index is None else index, len(values), in_order=False)
+        values, labels, _, _ = merge_runs(values, labels, np.zeros(len(values), np.int64))
+    series = as_series(values, labels)
+    series.sample.columns = columns
+    return series
+
+
+def _from_wide(table: pd.DataFrame, index: Any, runs: bool) -> Panel:
     count, errors = _checked_count(table.shape[1]), {}
     if not table.columns.is_unique:
         raise ValueError(
@@ -180,11 +237,12 @@ def _from_wide(table: pd.DataFrame, index: Any) -> Panel:
             except (TypeError, ValueError) as error:
                 errors[i] = describe(error)
                 table.isetitem(i, np.nan)
-    rows = table.to_numpy(dtype=float, copy=True).T[:, :, None]
-    labels = checked_labels(index, len(table))
+    values, labels = table.to_numpy(dtype=float, copy=True), checked_labels(index, len(table), not runs)
+    if runs:
+        values, labels, _, _ = merge_runs(values, labels, np.zeros(len(values), np.int64))
     return Panel(
         table.columns.to_flat_index(),
-        list(rows),
+        list(values.T[:, :, None]),
         labels,
         np.zeros(count, int),
         np.ones(count, bool),
@@ -194,7 +252,7 @@ def _from_wide(table: pd.DataFrame, index: Any) -> Panel:
 
 
 def _from_long(
-    frame: pd.DataFrame, keys: list[Hashable], table: pd.DataFrame, chosen: bool, index: Any
+    frame: pd.DataFrame, keys: list[Hashable], table: pd.DataFrame, chosen: bool, index: Any, runs: bool
 ) -> Panel:
     if table.shape[1] > 1 and not chosen:
         raise ValueError(
@@ -206,7 +264,9 @@ def _from_long(
     codes, names = pd.factorize(frame[keys[0]] if len(keys) == 1 else pd.MultiIndex.from_frame(frame[keys]))
     lengths = np.bincount(codes, minlength=_checked_count(len(names)))
     starts = np.cumsum(lengths) - lengths
-    labels = _long_labels(index, len(frame))
+    labels, names = _long_labels(index, len(frame)), pd.Index(list(names), tupleize_cols=False)
+    if runs and labels is not None:
+        return _from_runs(names, codes, labels, table, starts)
 
     order = None if (codes[1:] >= codes[:-1]).all() else np.argsort(codes, kind="stable")
     ordered = np.ones(len(names), bool)
@@ -218,7 +278,22 @@ def _from_long(
     if order is not None and labels is not None:
         labels = labels[order]
     parts, columns, errors = _split(table.reset_index(drop=True), order, [*starts.tolist(), len(table)])
-    return Panel(pd.Index(list(names), tupleize_cols=False), parts, labels, starts, ordered, columns, errors)
+    return Panel(names, parts, labels, starts, ordered, columns, errors)
+
+
+def _from_runs(
+    names: pd.Index, codes: np.ndarray, labels: pd.Index, table: pd.DataFrame, starts: np.ndarray
+) -> Panel:
+    order = np.argsort(codes, kind="stable")
+    parts, columns, errors = _split(table.reset_index(drop=True), order, [*starts.tolist(), len(table)])
+    values = np.empty(table.shape)
+    values[order] = np.concatenate(parts)
+    values, labels, codes, ranks = merge_runs(values, labels, codes)
+    starts = codes.searchsorted(np.arange(len(names)))
+    # Where each series has times of its own, another's say nothing of how recent they are.
+    shared = ranks.max() < 2 * np.diff(starts, append=len(codes)).max()
+    parts, ages = np.split(values, starts[1:]), ranks.max() - ranks if shared else None
+    return Panel(names, parts, labels, starts, np.ones(len(names), bool), columns, errors, ages)
 
 
 def _split(

@@ -1,0 +1,1 @@
+"""How large a change is and whether it is real, on arrays."""
