@@ -63,3 +63,15 @@ def test_about_as_many_changes_are_found_as_were_labelled(series):
     collection, name = series.split("/")
     count = len(cpt.detect(real_series(collection, name)).changepoints)
     assert 2 / 3 <= count / len(labelled(collection)[name]) <= 3 / 2
+
+
+def test_a_plunge_of_two_weeks_is_one_jump_of_its_whole_size():
+    first = cpt.detect(calendar("pedestrians")).tidy().iloc[0]
+    assert first["kind"] != "slope"
+    assert first["percent"] < -75
+
+
+def test_the_signal_follows_steps_that_take_several_rows():
+    shared("real")
+    x = real_series("tssb", "UMD").iloc[:, 0]
+    assert np.var(x - cpt.detect(x).fitted) < x.var() / 2

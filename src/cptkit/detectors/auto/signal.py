@@ -8,8 +8,8 @@ import numpy as np
 
 from cptkit.detectors.auto.changes import Changes
 from cptkit.models.arma import Arma, fit_arma
-from cptkit.models.constants import EVIDENCE
-from cptkit.models.robust import is_tied, protrusions
+from cptkit.models.constants import CLIP, EVIDENCE
+from cptkit.models.robust import is_tied, median, protrusions
 from cptkit.models.signal import centred, fit_signal, line_through, segment_bounds
 
 _CURVE_DEGREE = 5
@@ -52,7 +52,7 @@ def fit_level(x: np.ndarray, times: np.ndarray, changes: Changes, only: str | No
             form, values, noise = "curve", curve, about
     noise = noise._replace(variance=noise.variance * (scale * unit) ** 2)
     if noise.wanders and len(changes.places) and scale > 1e-9:
-        values = _with_local_jumps(z, times, changes, form, noise)
+        values = _with_local_jumps(z, times, changes, Signal(values, form, noise))
     return Signal(x[0] + unit * values, form, noise)
 
 
@@ -88,17 +88,24 @@ def _lines(x: np.ndarray, times: np.ndarray, changes: Changes) -> np.ndarray:
     return out
 
 
-def _with_local_jumps(
-    x: np.ndarray, times: np.ndarray, changes: Changes, form: str, noise: Arma
-) -> np.ndarray:
-    """In a series that wanders, the means of two segments say little of the jump between them."""
-    bounds, jumps = segment_bounds(changes.places, len(x)), np.zeros(len(x))
+def _with_local_jumps(x: np.ndarray, times: np.ndarray, changes: Changes, plain: Signal) -> np.ndarray:
+    """In a series that wanders, the means of two segments say little of the jump between them.
+
+    But if they mostly differ by far more than it wanders, its changes take several rows, and the means stay.
+    """
+    bounds, jumps, (values, form, noise) = segment_bounds(changes.places, len(x)), np.zeros(len(x)), plain
+    gradual = 0.0
     for j in np.flatnonzero(changes.kinds != "slope"):
         start, place, end = bounds[j : j + 3]
         t, step = times[start:end] - times[place], np.arange(start, end) >= place
         slopes = [t / np.ptp(t), t * step / np.ptp(t)][: ("levels", "slope", "lines").index(form)]
         *design, y = noise.whiten(np.array([step, np.ones(end - start), *slopes, x[start:end] - x[place]]))
-        jumps[place] = np.linalg.lstsq(np.transpose(design), y)[0][0]
+        local, whole = np.linalg.lstsq(np.transpose(design), y)[0][0], values[place] - values[place - 1]
+        wandering = 2 * 1.48 * median(np.abs(x[start:end] - values[start:end]))  # of both sides together
+        jumps[place] = local
+        gradual += whole**2 * (1 if abs(whole - local) > max(abs(local), CLIP * wandering) else -1)
+    if gradual > 0:
+        return values
     steps = jumps.cumsum()
     rest = (x - steps)[:, None]
     if form == "lines":

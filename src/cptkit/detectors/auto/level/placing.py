@@ -6,7 +6,7 @@ import numpy as np
 
 from cptkit.detectors.auto.level.column import SHORTEST, Column, Pieces, Segments
 from cptkit.models.arma import Arma
-from cptkit.models.constants import CLIP, SHORTEST_REGIME, TIED
+from cptkit.models.constants import CLIP, EVIDENCE, SHORTEST_REGIME, TIED
 from cptkit.models.robust import sketches, spreads
 from cptkit.models.signal import segment_bounds, shorter_sides
 from cptkit.search.relocation import relocate
@@ -58,14 +58,18 @@ def placed(
 def with_turns_placed(
     column: Column, bounds: np.ndarray, kinds: np.ndarray, noise: Arma
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The bounds and kinds, with each bend fitted to its whole sides. A break with no jump is a bend."""
+    """The bounds and kinds, with each bend fitted to its whole sides. A break with no jump is a bend.
+
+    A bend is a break if its jump says more than its turn, as when the other end of a plunge is not reported.
+    """
     segments, places = Segments(column, bounds), bounds[1:-1]
     reach = np.maximum(shorter_sides(places, column.n) // 3 - 1, 0)
-    if (breaks := kinds == BREAK).any():
-        windows = np.stack((bounds[:-2], places - reach, places + reach, bounds[2:]), axis=1)
-        _, gains = column.best_places(windows, segments.change_limits, noise)
-        kinds = np.where(breaks & (gains[:, BREAK] - gains[:, BEND] < math.log(column.n)), BEND, kinds)
-    return moved(segments, column, noise, kinds, places + np.outer([-1, 1], reach * (kinds == BEND))), kinds
+    windows = np.stack((bounds[:-2], places - reach, places + reach, bounds[2:]), axis=1)
+    _, gains = column.best_places(windows, segments.change_limits, noise)
+    needed = np.where(kinds == BEND, gains[:, BEND] + 2 * EVIDENCE, math.log(column.n))
+    turns = np.where(gains[:, BREAK] - gains[:, BEND] < needed, BEND, BREAK)
+    kinds, reach = np.where(kinds == STEP, STEP, turns), reach * ((kinds == BEND) | (turns == BEND))
+    return moved(segments, column, noise, kinds, places + np.outer([-1, 1], reach * (kinds != STEP))), kinds
 
 
 def lasting(column: Column, pieces: Pieces, kinds: np.ndarray, reported: np.ndarray) -> np.ndarray:
