@@ -182,3 +182,7 @@ def test_a_jump_counts_though_the_walk_wanders_back():
     x = 0.5 * noise(600).cumsum() + 12 * (np.arange(600) >= 300)
     x[300:] -= (x[300:].mean() - x[:300].mean()) * np.linspace(0, 2, 300)
     assert 300 in found(x)
+
+
+def test_two_cycles_of_a_wave_are_no_steps():
+    assert benchmark.alarm_rate("smooth season of 50", 100, range(400)) <= 0.05
