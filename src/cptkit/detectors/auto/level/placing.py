@@ -131,5 +131,7 @@ def _by_density(x: np.ndarray, noise: Arma, start: int, place: int, end: int) ->
 
 def _log_density(x: np.ndarray, side: np.ndarray, width: float) -> np.ndarray:
     """At each value, the leave-one-out density of those on one side, with a t kernel."""
-    kernel = (1 + ((x[:, None] - x[side]) / width) ** 2 / 3) ** -2
-    return np.log(_T3_PEAK * np.maximum(kernel.sum(axis=1) - side, 1e-12) / (kernel.shape[1] - side) / width)
+    z = x / (width * math.sqrt(3))
+    roots = 1 / (1 + (z[:, None] - z[side]) ** 2)
+    sums = np.einsum("ij,ij->i", roots, roots)
+    return np.log(_T3_PEAK * np.maximum(sums - side, 1e-12) / (roots.shape[1] - side) / width)
