@@ -154,7 +154,7 @@ def _steps_fit_as_well(fit: Decomposition, period: float) -> bool:
     rivals = np.array([left - season.values, x - fit.signal.values[rows], left - levels[high]])
     by_season, *by_steps = np.sum(noise.whiten(rivals) ** 2, axis=1) / noise.variance
     # The steps' places were chosen too. Steps through a wave take over two a cycle, and those pay in full.
-    count, cycles = np.count_nonzero(fit.changes.places < len(x)), np.ptp(season.cycle.turns)
+    count, cycles = int(fit.changes.places.searchsorted(len(x))), np.ptp(season.cycle.turns)
     few = min(count, 2 * LEAST_CYCLES)
     by_steps[0] += SEASONAL_PENALTY / 2 * few + change_penalty(len(x)) * max(count - 2 * cycles, 0)
     spared = season.n_parameters - few
