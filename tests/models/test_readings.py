@@ -229,7 +229,7 @@ def test_intervals_cover_a_change_that_came_between_two_readings(record):
 
 def test_the_report_says_so_and_checks_the_readings(tmp_path):
     page = cpt.report(cpt.detect(held_step(), "pelt"), tmp_path / "report.html", n_boot=20).read_text()
-    for words in ("held over several rows", "all found this change too", "Firm", "Little or none"):
+    for words in ("held over several rows", "all found the change that stands", "Firm", "Little or none"):
         assert words in page
 
 

@@ -186,3 +186,9 @@ def test_a_jump_counts_though_the_walk_wanders_back():
 
 def test_two_cycles_of_a_wave_are_no_steps():
     assert benchmark.alarm_rate("smooth season of 50", 100, range(400)) <= 0.05
+
+
+def test_a_brief_piece_that_straddles_a_step_is_no_segment():
+    x = noise((300, 4), seed=1)[:, 2] + 5 * ((T >= 101) & (T < 203))
+    x[np.random.default_rng(0).random((300, 4))[:, 2] < 0.1] = np.nan
+    assert found(x) == [101, 203]

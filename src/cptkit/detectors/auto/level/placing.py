@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from cptkit.detectors.auto.changes import Changes
 from cptkit.detectors.auto.level.column import SHORTEST, Column, Pieces, Segments
 from cptkit.models.arma import Arma
 from cptkit.models.constants import CLIP, EVIDENCE, SHORTEST_REGIME, TIED
@@ -70,6 +71,25 @@ def with_turns_placed(
     turns = np.where(gains[:, BREAK] - gains[:, BEND] < needed, BEND, BREAK)
     kinds, reach = np.where(kinds == STEP, STEP, turns), reach * ((kinds == BEND) | (turns == BEND))
     return moved(segments, column, noise, kinds, places + np.outer([-1, 1], reach * (kinds != STEP))), kinds
+
+
+def without_straddles(column: Column, changes: Changes) -> Changes:
+    """Two steps the same way, a few rows apart, are one if that fits the rows near them as well."""
+    bounds, steps = segment_bounds(changes.places, column.n), changes.kinds == "mean"
+    lengths, places, kept = np.diff(bounds), changes.places.copy(), np.ones(len(steps), bool)
+    brief = (lengths[1:-1] <= 2 * SHORTEST) & (np.minimum(lengths[:-2], lengths[2:]) >= SHORTEST_REGIME)
+    for j in np.flatnonzero(brief & steps[1:] & steps[:-1]).tolist():
+        near = column.values[places[j] - SHORTEST_REGIME : places[j + 1] + SHORTEST_REGIME]
+        edges = [SHORTEST_REGIME, len(near) - SHORTEST_REGIME]
+        rises = np.diff([each.mean() for each in np.split(near, edges)])
+        singles = [_squares(near, [split]) for split in range(edges[0], edges[1] + 1)]
+        if rises[0] * rises[1] > 0 and min(singles) <= _squares(near, edges):
+            places[j], kept[j + 1] = places[j] + np.argmin(singles), False
+    return changes._replace(places=places).where(kept)
+
+
+def _squares(x: np.ndarray, splits: list[int]) -> float:
+    return sum(len(each) * each.var() for each in np.split(x, splits))
 
 
 def lasting(column: Column, pieces: Pieces, kinds: np.ndarray, reported: np.ndarray) -> np.ndarray:

@@ -11,7 +11,13 @@ from cptkit.detectors.auto.level.column import SHORTEST, Column, Pieces
 from cptkit.detectors.auto.level.evident import with_evident_steps, without_steps_of_a_slope
 from cptkit.detectors.auto.level.judge import KINDS, MATTERS, FittedJudge, Judge
 from cptkit.detectors.auto.level.noiseless import exact_changes
-from cptkit.detectors.auto.level.placing import lasting, placed, supported, with_turns_placed
+from cptkit.detectors.auto.level.placing import (
+    lasting,
+    placed,
+    supported,
+    with_turns_placed,
+    without_straddles,
+)
 from cptkit.detectors.auto.level.pruning import find_changes
 from cptkit.models.constants import ANOTHER_LOOK, BLOCK, VISIBLE, WINDOW
 from cptkit.models.signal import segment_bounds
@@ -41,6 +47,7 @@ def level_changes(x: np.ndarray, times: np.ndarray, judge: Judge, odds: float, l
         places, kinds = placed(column, pieces, kinds, reported)
         changes = Changes(places, SIGNAL_KINDS[kinds], matters[reported])
         changes = changes.where(supported(column, places, kinds, pieces.noise, judge.proposal_gain(column)))
+        changes = without_straddles(column, changes)
     if isinstance(judge, FittedJudge) and not aside.any():
         changes = without_steps_of_a_slope(column, changes)
         changes = with_evident_steps(column, pieces.noise, changes, odds + math.log(looks))
