@@ -30,13 +30,17 @@ def match_events(
     """
     events = checked_events(events)
     positions = np.array([position_of(fit.series, at, f"event {name!r}") for name, at in events.items()], int)
-    intervals = interval_table(fit)[["cp", "ci_lower", "ci_upper"]].to_numpy(np.int64)
-    cps, lower, upper = intervals[among].T
-    matches = []
-    for position in positions:
-        holding = cps[(lower <= position) & (position <= upper)]
-        matches.append(holding[np.abs(holding - position).argmin()] if len(holding) else None)
+    matches = _nearest_changes(fit, positions, among) if events else []
     table = pd.DataFrame(
         {"name": list(map(str, events)), "position": positions, "cp": pd.array(matches, "Int64")}
     )
     return table.sort_values("position", kind="stable", ignore_index=True)
+
+
+def _nearest_changes(fit: Fit, positions: np.ndarray, among: np.ndarray | slice) -> list[int | None]:
+    cps, lower, upper = interval_table(fit)[["cp", "ci_lower", "ci_upper"]].to_numpy(np.int64)[among].T
+    matches = []
+    for position in positions:
+        holding = cps[(lower <= position) & (position <= upper)]
+        matches.append(holding[np.abs(holding - position).argmin()] if len(holding) else None)
+    return matches
