@@ -70,7 +70,7 @@ def test_passing_a_default_as_it_is_listed_changes_nothing(row):
     for option, (default, _) in row.describe().items():
         try:
             value = ast.literal_eval(default.replace(",000", "000"))
-        except (ValueError, SyntaxError):  # a rule in words
+        except ValueError, SyntaxError:  # a rule in words
             continue
         np.testing.assert_equal(outcome(**{option: value}), expected, err_msg=option)
 

@@ -29,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         try:
             command = typer.main.get_command(app)
             return command.main(arguments, "cptkit", standalone_mode=False, obj=arguments) or 0
-        except (KeyboardInterrupt, typer.Abort):
+        except KeyboardInterrupt, typer.Abort:
             return INTERRUPTED
         except (ValueError, TypeError, OSError, MemoryError) as error:
             say(f"Error: {_cause(error)}")

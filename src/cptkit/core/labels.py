@@ -65,7 +65,7 @@ def _position(value: Any, series: Series, name: str) -> int:
 def _converted(convert: Any, label: Any, name: str, wanted: str) -> Any:
     try:
         value = None if isinstance(label, bool) else convert(label)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         value = None
     if pd.isna(value):
         raise ValueError(f"{name} has {label!r}, which is not {wanted}.")

@@ -1,13 +1,11 @@
 """The one-change design that `scenarios`, `power` and its inverses share."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cptkit.core import checks
-
-T = TypeVar("T")
 
 SHAPES = ("mean", "var", "meanvar", "slope")
 MAX_JUMP = 1e9
@@ -51,7 +49,7 @@ def one_change(n: int, jump: Any, location: Any, change_in: str) -> OneChange:
     return OneChange(n, jump, position, change_in)
 
 
-def levels(name: str, values: Any, check: Callable[[str, Any], T]) -> list[T]:
+def levels[T](name: str, values: Any, check: Callable[[str, Any], T]) -> list[T]:
     """One value or several, as the checked and distinct levels of a grid."""
     checked = [check(name, value) for value in (values if checks.is_sequence(values) else [values])]
     if not checked:

@@ -7,14 +7,12 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from cptkit.core import checks
 from cptkit.studies.progress import ProgressBar
-
-R = TypeVar("R")
 
 MAX_JOBS = 4096
 _CHUNKS_PER_WORKER = 64
@@ -24,7 +22,7 @@ _SECONDS_BETWEEN_UPDATES = 0.1
 _inside_task = contextvars.ContextVar("inside_task", default=False)
 
 
-def map_tasks(
+def map_tasks[R](
     function: Callable[..., R],
     tasks: Iterable[Any],
     *shared: Any,

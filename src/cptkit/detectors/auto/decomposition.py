@@ -62,7 +62,7 @@ class Decomposition:
     def with_changes(self, shared: Changes) -> "Decomposition":
         """The signal refitted to these changes among the sample's rows. What they mark is no outlier."""
         changes = shared.of_signal.within(self.channel.rows)
-        if all(map(np.array_equal, changes[:2], self.changes[:2])):
+        if all(map(np.array_equal, changes[:2], self.changes[:2], strict=True)):
             return self
         return _decomposition(self.channel, changes, self.aside, self.seasons, self.coefficients)
 

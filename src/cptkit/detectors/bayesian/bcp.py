@@ -57,7 +57,7 @@ def bcp(
     z, centres, scales = standardise(data)
     posterior, signal, live = np.zeros(data.n), np.zeros_like(z), varying(data.values)
     if live.any():
-        floor = sum(map(_hidden_variance, columns_of(data.values[:, live]), scales[live]))
+        floor = sum(map(_hidden_variance, columns_of(data.values[:, live]), scales[live], strict=True))
         problem = Problem(data.n, int(live.sum()), p0, w0, data.n * floor)
         posterior, signal[:, live] = _sample(problem, np.ascontiguousarray(z[:, live]), burnin, mcmc, seed)
 

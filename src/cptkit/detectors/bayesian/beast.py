@@ -213,7 +213,9 @@ def _average(
         first = _chain(grid, options, cap, seeds[0])
     runs = [first, *(_chain(grid, options, cap, seed) for seed in seeds[1:])]
     return {
-        name: Component(*(np.mean(each, axis=0) for each in zip(*(run[name] for run in runs), strict=True)))
+        name: Component._make(
+            np.mean(each, axis=0) for each in zip(*(run[name] for run in runs), strict=True)
+        )
         for name in first
     }
 

@@ -199,6 +199,6 @@ def _sharpened(
         return peak - half + trace(last, 1)[0] + lag // 2
 
     def best(changes: np.ndarray, windows: np.ndarray) -> list[int]:
-        return list(map(place, changes, windows[:, 0], windows[:, 3]))
+        return list(map(place, changes, windows[:, 0], windows[:, 3], strict=True))
 
     return relocate(segment_bounds(found, points.shape[1]), found - reaches, found + reaches, 1, best)[1:-1]

@@ -28,7 +28,7 @@ def test_the_shipped_weights_suit_todays_features_and_simulations():
 
 
 def test_the_script_draws_the_same_cases_each_time():
-    assert all(map(np.array_equal, cases(range(20), None), cases(range(20), None)))
+    assert all(map(np.array_equal, cases(range(20), None), cases(range(20), None), strict=True))
 
 
 def test_fitting_learns_a_rule_that_no_line_could():
