@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cptkit.compiled.interpreter import count_answer
 from cptkit.compiled.jit import unmasked
 from cptkit.core import checks
 from cptkit.core.contract import Finding, Sample
@@ -114,6 +115,7 @@ class Detector:
         if sample.missing is not None and not method.column_gaps:
             raise ValueError(f"{method.name} takes only complete rows. {self._instead()}.")
         finding = self._search(sample)
+        count_answer()
         if (least := self._min_change) is None:
             return finding
         return without_small_changes(self.result(Series(sample.values, None, sample), finding, 0.0), least)

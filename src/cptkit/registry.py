@@ -100,9 +100,6 @@ class Method:
                 f"{self.name} needs the {self.extra[1]} package. Install it with: "
                 f'pip install "cptkit[{self.extra[0]}]" (in a checkout: pip install ".[{self.extra[0]}]")'
             )
-        from cptkit.compiled.jit import start_numba  # not at the top: listing the methods needs no Numba
-
-        start_numba()
         return load_function(self.function) if isinstance(self.function, str) else self.function
 
     @property

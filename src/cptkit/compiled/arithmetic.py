@@ -1,62 +1,68 @@
 """Arithmetic that vectorises, and double-double arithmetic (Dekker 1971) for sums that cancel."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
-from cptkit.compiled.jit import inline, kernel
+from cptkit.compiled.jit import compiled_as, inline, instruction, kernel
 
 Pair = tuple[float, float]
 """A value held as an unevaluated sum of two floats: about 32 digits."""
 
 _LOG_2 = float(np.log(2.0))
 _SQRT_HALF_BITS = int(np.sqrt(np.float64(0.5)).view(np.int64))
+_SPLITTER = 2.0**27 + 1.0
 
 
-def _llvm_function(name: str, arity: int, flags: tuple[str, ...] = ()) -> Any:
+def _llvm_function(name: str, flags: tuple[str, ...] = ()) -> Callable[..., Any]:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        from llvmlite import ir
+
         double = ir.DoubleType()
-        function = builder.module.declare_intrinsic(name, [double], ir.FunctionType(double, [double] * arity))
-        return builder.call(function, arguments, fastmath=flags)
+        kind = ir.FunctionType(double, [double] * len(arguments))
+        return builder.call(builder.module.declare_intrinsic(name, [double], kind), arguments, fastmath=flags)
 
-    return types.float64(*[types.float64] * arity), generate
-
-
-@intrinsic
-def fma(_typing_context: Any, a: Any, b: Any, c: Any) -> Any:
-    """a * b + c, rounded once."""
-    return _llvm_function("llvm.fma", 3)
+    return generate
 
 
-@intrinsic
-def smaller(_typing_context: Any, a: Any, b: Any) -> Any:
+def _bitcast(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.bitcast(arguments[0], context.get_value_type(signature.return_type))
+
+
+@instruction("f8(f8, f8, f8)", _llvm_function("llvm.fma"))
+def fma(a: float, b: float, c: float) -> float:
+    """a * b + c. Compiled, it is one instruction, and rounds once."""
+    return a * b + c
+
+
+@instruction("f8(f8, f8)", _llvm_function("llvm.minnum", ("nnan", "nsz")))
+def smaller(a: Any, b: Any) -> Any:
     """min(a, b) for values that are never NaN. A running minimum made with it vectorises."""
-    return _llvm_function("llvm.minnum", 2, ("nnan", "nsz"))
+    return np.fmin(a, b) if type(a) is np.ndarray or type(b) is np.ndarray else a if a < b else b
 
 
-@intrinsic
-def larger(_typing_context: Any, a: Any, b: Any) -> Any:
+@instruction("f8(f8, f8)", _llvm_function("llvm.maxnum", ("nnan", "nsz")))
+def larger(a: Any, b: Any) -> Any:
     """max(a, b) for values that are never NaN. A running maximum made with it vectorises."""
-    return _llvm_function("llvm.maxnum", 2, ("nnan", "nsz"))
+    return np.fmax(a, b) if type(a) is np.ndarray or type(b) is np.ndarray else a if a > b else b
 
 
-@intrinsic
-def _reinterpret(_typing_context: Any, value: Any) -> Any:
-    other = types.int64 if value == types.float64 else types.float64
-
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], context.get_value_type(other))
-
-    return other(value), generate
+@instruction("i8(f8)", _bitcast)
+def _bits_of(value: float) -> int:
+    return int(np.float64(value).view(np.int64))
 
 
-@inline
+@instruction("f8(i8)", _bitcast)
+def _float_of(bits: int) -> float:
+    return float(np.int64(bits).view(np.float64))
+
+
+@compiled_as(lambda position: np.uint64(position))
 def at(position: int) -> Any:
     """An array index that is known not to be negative: the wrap-around test blocks vectorisation."""
-    return np.uint64(position)
+    return position
 
 
 @kernel
@@ -69,12 +75,10 @@ def magnitude(values: np.ndarray) -> float:
     return largest
 
 
-@inline
-def log(value: float) -> float:
-    """The natural logarithm of a positive, finite, normal number. Unlike libm's, it vectorises."""
-    bits = _reinterpret(value * 1.0)
+def _series_log(value: float) -> float:
+    bits = _bits_of(value * 1.0)
     exponent = (bits - _SQRT_HALF_BITS) >> 52
-    mantissa = _reinterpret(bits - (exponent << 52))
+    mantissa = _float_of(bits - (exponent << 52))
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
     # log(m) = 2 atanh(ratio), with |ratio| < 0.172; the series is split in two to shorten its chain.
     square = ratio * ratio
@@ -82,6 +86,23 @@ def log(value: float) -> float:
     even = fma(fma(fma(fma(2 / 17, fourth, 2 / 13), fourth, 2 / 9), fourth, 2 / 5), fourth, 2.0)
     odd = fma(fma(fma(fma(2 / 19, fourth, 2 / 15), fourth, 2 / 11), fourth, 2 / 7), fourth, 2 / 3)
     return fma(float(np.int32(exponent)), _LOG_2, ratio * fma(odd, square, even))
+
+
+@compiled_as(_series_log)
+def log(value: Any) -> Any:
+    """The natural logarithm of a positive, finite, normal number. Unlike libm's, it vectorises."""
+    return math.log(value) if type(value) is not np.ndarray and value > 0 else np.log(value)
+
+
+@compiled_as(lambda a, b, product: fma(a, b, -product))
+def _product_error(a: float, b: float, product: float) -> float:
+    """Exactly what was lost in rounding a * b to `product`. NumPy has no fused multiply-add."""
+    if type(product) is not np.ndarray and math.isfinite(product):
+        return math.fma(a, b, -product)
+    scaled_a, scaled_b = _SPLITTER * a, _SPLITTER * b
+    high_a, high_b = scaled_a - (scaled_a - a), scaled_b - (scaled_b - b)
+    low_a, low_b = a - high_a, b - high_b
+    return high_a * high_b - product + high_a * low_b + low_a * high_b + low_a * low_b
 
 
 @inline
@@ -105,4 +126,4 @@ def subtract(a: Pair, b: Pair) -> Pair:
 @inline
 def multiply(a: Pair, b: Pair) -> Pair:
     high = a[0] * b[0]
-    return high, fma(a[0], b[1], fma(a[1], b[0], fma(a[0], b[0], -high)))
+    return high, fma(a[0], b[1], fma(a[1], b[0], _product_error(a[0], b[0], high)))

@@ -11,6 +11,7 @@ import numpy as np
 
 from cptkit.compiled.arithmetic import at
 from cptkit.compiled.jit import inline, kernel, subroutine
+from cptkit.compiled.lanes import lanes, summed
 from cptkit.models.constants import WANDERING
 
 UNIT_ROOT = 1 - 1e-5
@@ -32,12 +33,12 @@ class Arma(NamedTuple):
     @property
     def autocorrelation(self) -> float:
         """The correlation at lag one."""
-        return _moments.py_func(*self[:3])[1]  # type: ignore[attr-defined]
+        return _moments(*self[:3])[1]
 
     @property
     def inflation(self) -> float:
         """The variance of the noise, over that of its innovations."""
-        return _moments.py_func(*self[:3])[0]  # type: ignore[attr-defined]
+        return _moments(*self[:3])[0]
 
     @property
     def persistence(self) -> float:
@@ -98,7 +99,7 @@ def _schedule(noise: Arma, count: int, schedule: np.ndarray) -> float:
         variance = 1 + noise.ma * (noise.ma - carry)
         schedule[0, i], schedule[1, i] = carry, 1 / math.sqrt(variance)
         determinant, i = determinant * variance, i + 1
-    for j in range(i, count):
+    for j in lanes(i, count):
         schedule[0, at(j)], schedule[1, at(j)] = noise.ma, 1.0
     return math.log(determinant)
 
@@ -111,7 +112,7 @@ def whiten(rows: np.ndarray, count: int, noise: Arma, out: np.ndarray, schedule:
         out[row, 0] = rows[row, 0]
         if count > 1:
             out[row, 1] = rows[row, 1] + schedule[0, 1] * rows[row, 0]
-        for i in range(2, count):
+        for i in lanes(2, count):
             now, last, before = rows[row, at(i)], rows[row, at(i - 1)], rows[row, at(i - 2)]
             out[row, at(i)] = now - noise.ar1 * last - noise.ar2 * before
     if noise.ma != 0.0:
@@ -188,8 +189,8 @@ def fit_arma(x: np.ndarray, bounds: np.ndarray) -> tuple[Arma, float]:
             count += bounds[j + 1] - bounds[j] - 2
             for pair in range(0, _MA_GRID.size, 2):
                 _add_products(x, bounds[j], bounds[j + 1], pair, sums)
-    for i in range(n):
-        total += x[at(i)] ** 2
+    for i in lanes(0, n):
+        total += summed(x[at(i)] ** 2)
     best = Arma(0.0, 0.0, 0.0, total / n + _TINY)
     least, penalty = n * math.log(best.variance), math.log(n) + 1
     if count < 6 or total <= _TINY * n:
@@ -207,11 +208,11 @@ def fit_arma(x: np.ndarray, bounds: np.ndarray) -> tuple[Arma, float]:
         squares = log_determinant = 0.0
         for j in range(bounds.size - 1):
             length = bounds[j + 1] - bounds[j]
-            for i in range(length):
+            for i in lanes(0, length):
                 rows[0, at(i)] = x[at(bounds[j] + i)]
             log_determinant += whiten(rows, length, noise, out, schedule)
-            for i in range(length):
-                squares += out[0, at(i)] ** 2
+            for i in lanes(0, length):
+                squares += summed(out[0, at(i)] ** 2)
         criterion = n * math.log(squares / n + _TINY) + log_determinant + penalty * (order - 1 + moving)
         if kind == 0 or criterion < least:
             best, least = Arma(noise.ar1, noise.ar2, noise.ma, squares / n + _TINY), criterion

@@ -1,8 +1,5 @@
 """Paths through the subsets of some candidate changes. `bounds` is 0, the sorted candidates, and n."""
 
-# Constants go in as NumPy scalars, or Numba would compile a copy of the callee for each literal.
-# mypy: disable-error-code="arg-type"
-
 import heapq
 
 import numpy as np
@@ -68,12 +65,12 @@ def path_misfits(cost: Cost, bounds: np.ndarray, moves: np.ndarray) -> np.ndarra
     """
     present = rank_tree(bounds.size)
     pieces, misfits = np.zeros((present.size, 6)), np.empty(moves.size + 1)
-    _store(pieces, np.int64(0), piece(cost, bounds[0], bounds[-1]))
+    _store(pieces, 0, piece(cost, bounds[0], bounds[-1]))
     misfits[0], work = pieces[1, 0], 0
     for step, move in enumerate(moves):
         i = abs(move)
-        left = nearest(present, i - 1, np.int64(-1), np.int64(VACANT))[0]
-        right = nearest(present, i + 1, np.int64(1), np.int64(VACANT))[0]
+        left = nearest(present, i - 1, -1, VACANT)[0]
+        right = nearest(present, i + 1, 1, VACANT)[0]
         set_rank(present, i, 0 if move > 0 else VACANT)
         _store(pieces, left, piece(cost, bounds[left], bounds[i if move > 0 else right]))
         _store(pieces, i, piece(cost, bounds[i], bounds[right]) if move > 0 else EMPTY)

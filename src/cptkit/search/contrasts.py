@@ -1,15 +1,11 @@
 """One interface to the multiscale methods' contrasts: any segment cost, or a bend in a continuous line."""
 
-# Constants go in as NumPy scalars, or Numba would compile a copy of the callee for each literal.
-# mypy: disable-error-code="arg-type"
-
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba.extending import overload
 
 from cptkit.compiled.arithmetic import at
-from cptkit.compiled.jit import INLINE_OPTIONS, checkpoint, inline, kernel, subroutine
+from cptkit.compiled.jit import by_class, checkpoint, implements, inline, kernel, subroutine
 from cptkit.models.costs import Cost, segment_cost
 from cptkit.models.costs.gaussian import Trend
 from cptkit.models.costs.sums import scatter, total
@@ -33,14 +29,16 @@ class Bend(NamedTuple):
     lines: Trend
 
 
+@by_class
 def strongest(cost: Cost, start: int, end: int, min_size: int, scratch: np.ndarray) -> tuple[int, float]:
     """The best single change in [start, end) and its squared contrast, or -inf if there is no room."""
-    raise TypeError("strongest is for compiled code")
+    return best_split(cost, start, end, min_size, False, scratch)
 
 
+@by_class
 def piece(cost: Cost, start: int, end: int) -> Piece:
     """The segment [start, end), with no change inside it."""
-    raise TypeError("piece is for compiled code")
+    return segment_cost(cost, start, end), 0.0, 0.0, 1.0, 0.0, 1.0
 
 
 @inline
@@ -86,18 +84,12 @@ def _best_bend(bend: Bend, start: int, end: int, min_size: int, scratch: np.ndar
     return best, largest
 
 
-def _best_break(cost: Cost, start: int, end: int, min_size: int, scratch: np.ndarray) -> tuple[int, float]:
-    return best_split(cost, start, end, min_size, np.bool_(False), scratch)
-
-
+@implements(strongest, Bend)
 def _best_knot(cost: Cost, start: int, end: int, min_size: int, scratch: np.ndarray) -> tuple[int, float]:
     return _best_bend(cost, start, end, min_size, scratch)
 
 
-def _free_piece(cost: Cost, start: int, end: int) -> Piece:
-    return segment_cost(cost, start, end), 0.0, 0.0, 1.0, 0.0, 1.0
-
-
+@implements(piece, Bend)
 def _joined_piece(cost: Bend, start: int, end: int) -> Piece:
     centre, level, slope, spread = _line(cost, start, end)
     length, right = end - start, cost.times[end - 1]
@@ -111,16 +103,6 @@ def _joined_piece(cost: Bend, start: int, end: int) -> Piece:
         length * weight * (1.0 - weight) - variation,
         length * weight**2 + variation,
     )
-
-
-@overload(strongest, jit_options=INLINE_OPTIONS, strict=False)
-def _choose_search(cost: Any, *_arguments: Any) -> Any:
-    return _best_knot if cost.instance_class is Bend else _best_break
-
-
-@overload(piece, jit_options=INLINE_OPTIONS, strict=False)
-def _choose_piece(cost: Any, *_arguments: Any) -> Any:
-    return _joined_piece if cost.instance_class is Bend else _free_piece
 
 
 @inline

@@ -17,10 +17,10 @@ Time advances in blocks, so that every inner loop runs along time and vectorises
 from typing import Any
 
 import numpy as np
-from numba import boolean, int64
 
 from cptkit.compiled.arithmetic import at, log, smaller
 from cptkit.compiled.jit import checkpoint, inline, kernel, subroutine
+from cptkit.compiled.lanes import lanes, lowest, select
 from cptkit.models.costs import Cost, costs_from, costs_to, dominated, effort, segment_cost, undercuts
 
 BLOCK = 32
@@ -29,6 +29,12 @@ _SCAN = 8 * BLOCK
 
 # The starts first..stop-1, none of which costs less than base + cost(anchor, t) at time t.
 _GROUP = np.dtype([("first", "i8"), ("stop", "i8"), ("anchor", "i8"), ("base", "f8")])
+
+
+@inline
+def _leader(last: np.ndarray, done: int) -> Any:
+    """The best start so far, widened so that its callees are compiled for one type of integer."""
+    return np.int64(last[done])
 
 
 @inline
@@ -52,13 +58,13 @@ def _lower(cost: Cost, state: Any, start: int, first: int) -> None:
     opening, count = before[at(start)] + penalty, min(BLOCK, best.size - first)
     costs_from(cost, start, first, count, costs)
     if length_term:
-        for i in range(count):
+        for i in lanes(0, count):
             costs[at(i)] += log(first + i - start)
-    for i in range(count):
+    for i in lanes(0, count):
         value, t = opening + costs[at(i)], at(first + i)
         old_value, old_start = best[t], last[t]
         best[t] = smaller(value, old_value)
-        last[t] = np.int32(start) if value < old_value else old_start
+        last[t] = select(value < old_value, np.int32(start), old_start)
 
 
 @subroutine
@@ -81,8 +87,8 @@ def _next_contender(
     """The first of the single starts, or else of the larger groups, from i on that may win in this block."""
     while i < size:
         group = groups[at(i)]
-        wanted = (group.stop - group.first == 1) == single
-        if wanted and _may_win(cost, state, group.anchor, group.base, group.stop - 1, done + 1):
+        wanted = (group["stop"] - group["first"] == 1) == single
+        if wanted and _may_win(cost, state, group["anchor"], group["base"], group["stop"] - 1, done + 1):
             break
         i += 1
     return i
@@ -109,17 +115,17 @@ def _challenger(cost: Cost, state: Any, done: int, stop: int) -> int:
 @inline
 def _make_group(cost: Cost, state: Any, group: Any, first: int, stop: int, lag: int) -> None:
     before, _, _, costs, penalty, _, _ = state
-    group.first, group.stop = first, stop
+    group["first"], group["stop"] = first, stop
     if stop - first == 1:
-        group.anchor, group.base = first, before[first] + penalty
+        group["anchor"], group["base"] = first, before[first] + penalty
         return
     anchor, base = stop - 1 + lag, np.inf
     for start in range(first, stop, _SCAN):
         count = min(_SCAN, stop - start)
         costs_to(cost, start, anchor, count, costs)
-        for i in range(count):
-            base = smaller(base, before[at(start + i)] + costs[at(i)])
-    group.anchor, group.base = anchor, base + penalty
+        for i in lanes(0, count):
+            base = smaller(base, lowest(before[at(start + i)] + costs[at(i)]))
+    group["anchor"], group["base"] = anchor, base + penalty
 
 
 @inline
@@ -130,16 +136,16 @@ def _prune(cost: Cost, state: Any, groups: np.ndarray, size: int, done: int) -> 
     kept, earlier = 0, -1
     for i in range(size):
         group = groups[i]
-        start, single = group.first, group.stop - group.first == 1
-        if group.anchor < rival and not start <= last[done] < group.stop:
-            if group.base + segment_cost(cost, group.anchor, rival) >= before[rival] + penalty:
+        start, single = group["first"], group["stop"] - group["first"] == 1
+        if group["anchor"] < rival and not start <= last[done] < group["stop"]:
+            if group["base"] + segment_cost(cost, group["anchor"], rival) >= before[rival] + penalty:
                 continue
             if single and earlier >= 0:
                 slack = log((done + 1 - earlier) / (done + 1 - start)) if length_term else 0.0
                 rise_before = before[start] - before[earlier] - slack
                 if dominated(cost, earlier, start, rival, rise_before, before[rival] - before[start]):
                     continue
-        if single and group.base < np.inf:
+        if single and group["base"] < np.inf:
             earlier = start
         groups[kept] = group
         kept += 1
@@ -150,14 +156,14 @@ def _prune(cost: Cost, state: Any, groups: np.ndarray, size: int, done: int) -> 
 def _merge(cost: Cost, state: Any, groups: np.ndarray, size: int, leader: int, lag: int) -> int:
     """Merge the newest groups like the carries of a counter, unless they hold a contender."""
     _, best, _, _, penalty, _, _ = state
-    stop, span = groups[size - 1].stop, BLOCK * _MERGED_AT_ONCE
+    stop, span = groups[size - 1]["stop"], BLOCK * _MERGED_AT_ONCE
     while stop % span == 0 and leader < stop - span:
         oldest = size - 1
-        while oldest > 0 and groups[oldest - 1].first >= stop - span:
+        while oldest > 0 and groups[oldest - 1]["first"] >= stop - span:
             oldest -= 1
         merged = groups[size]
-        _make_group(cost, state, merged, groups[oldest].first, stop, lag)
-        if merged.base >= best[merged.anchor] + penalty / 4:
+        _make_group(cost, state, merged, groups[oldest]["first"], stop, lag)
+        if merged["base"] >= best[merged["anchor"]] + penalty / 4:
             groups[oldest] = merged
             size = oldest + 1
         span *= _MERGED_AT_ONCE
@@ -186,9 +192,7 @@ def extend(
     # Costs that need a minimum size fit very short segments too well, so their anchors keep a distance.
     lag = 1 if min_size == 1 else min(max(min_size, 4), 12)
     delay = max(2 * lag - 2, min_size - 2)
-    # Typed constants: for each literal argument, Numba would compile the callee once more.
-    zero, yes, no = int64(0), boolean(True), boolean(False)
-    size = done = grouped = work = last[0] = zero
+    size = done = grouped = work = last[0] = 0
     while done < n:
         stop = min(n, done + (delay - done - 1) % BLOCK + 1)
         for t in range(done + 1, stop + 1):
@@ -197,24 +201,24 @@ def extend(
             best[at(t)] = -np.inf
 
         # Likely winners go first, since the lower `best` is, the more of the others it rules out.
-        leader = int64(last[done])
+        leader = _leader(last, done)
         if min_size <= stop:
             _lower(cost, state, leader, max(leader + min_size, done + 1))
         challenger = _challenger(cost, state, done, stop)
         if challenger >= 0:
             _lower(cost, state, challenger, max(challenger + min_size, done + 1))
-        i = _next_contender(cost, state, groups, zero, size, done, yes)
+        i = _next_contender(cost, state, groups, 0, size, done, True)
         while i < size:
-            if groups[i].first != leader:
-                _try_starts(cost, state, groups[i].first, groups[i].stop, done)
-            i = _next_contender(cost, state, groups, i + 1, size, done, yes)
+            if groups[i]["first"] != leader:
+                _try_starts(cost, state, groups[i]["first"], groups[i]["stop"], done)
+            i = _next_contender(cost, state, groups, i + 1, size, done, True)
         _try_starts(cost, state, grouped, stop - min_size + 1, done)
 
-        improved, i = False, _next_contender(cost, state, groups, zero, size, done, no)
+        improved, i = False, _next_contender(cost, state, groups, 0, size, done, False)
         while i < size:
             if size + 3 > groups.size:
                 groups = _doubled(groups)
-            first, past = groups[i].first, groups[i].stop
+            first, past = groups[i]["first"], groups[i]["stop"]
             for j in range(size, i, -1):
                 groups[j] = groups[j - 1]
             size += 1
@@ -224,7 +228,7 @@ def extend(
                 if high - low == 1:
                     improved |= _try_starts(cost, state, low, high, done)
             work = checkpoint(work + past - first + size)
-            i = _next_contender(cost, state, groups, i, size, done, no)
+            i = _next_contender(cost, state, groups, i, size, done, False)
         if improved:
             _try_starts(cost, state, done + 1, stop - min_size + 1, done)
 
@@ -235,7 +239,7 @@ def extend(
                 groups = _doubled(groups)
             _make_group(cost, state, groups[size], grouped, grouped + BLOCK, lag)
             grouped += BLOCK
-            size = _merge(cost, state, groups, size + 1, int64(last[done]), lag)
+            size = _merge(cost, state, groups, size + 1, _leader(last, done), lag)
         work = checkpoint(work + (size + BLOCK) * BLOCK * effort(cost))
 
 

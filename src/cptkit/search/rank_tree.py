@@ -1,8 +1,5 @@
 """A row of slots, some holding a rank, that finds the nearest rank below a bound in logarithmic time."""
 
-# Constants go in as NumPy scalars, or Numba would compile a copy of the callee for each literal.
-# mypy: disable-error-code="arg-type"
-
 import numpy as np
 
 from cptkit.compiled.jit import kernel, subroutine
@@ -43,5 +40,5 @@ def rank_tree(n_slots: int) -> np.ndarray:
         leaves *= 2
     tree = np.full(2 * leaves, VACANT)
     for slot in (0, n_slots - 1):
-        set_rank(tree, slot, np.int64(-1))
+        set_rank(tree, slot, -1)
     return tree

@@ -9,6 +9,7 @@ import numpy as np
 
 from cptkit.compiled.arithmetic import at, larger, smaller
 from cptkit.compiled.jit import kernel, summing_kernel
+from cptkit.compiled.lanes import lanes, summed
 from cptkit.models.arma import Arma, whiten
 
 STEP, BEND, BREAK = range(3)
@@ -24,8 +25,8 @@ WORK_ROWS = 12
 def dot(rows: np.ndarray, a: int, b: int, count: int) -> float:
     """The inner product of the first `count` entries of two rows."""
     total = 0.0
-    for i in range(count):
-        total += rows[a, at(i)] * rows[b, at(i)]
+    for i in lanes(0, count):
+        total += summed(rows[a, at(i)] * rows[b, at(i)])
     return total
 
 
@@ -48,14 +49,14 @@ def scan(
     m, plain, white, schedule = end - start, work[4:7], work[7:10], work[10:12]
     last, per_span = times[end - 1], 1 / (times[end - 1] - times[start])
     origin = min(max(x[(start + end) // 2], low), high)
-    for i in range(m):
+    for i in lanes(0, m):
         plain[0, i], plain[1, i] = 1.0, (times[at(start + i)] - last) * per_span
         plain[2, i] = smaller(larger(x[at(start + i)], low), high) - origin
     whiten(plain, m, noise, white, schedule)
     # u, v and e are the whitened constant, time and data, the last two made orthogonal to u.
     per_uu = 1 / dot(white, 0, 0, m)
     mean_time, mean = dot(white, 0, 1, m) * per_uu, dot(white, 0, 2, m) * per_uu
-    for i in range(m):
+    for i in lanes(0, m):
         white[1, i] -= mean_time * white[0, i]
         white[2, i] -= mean * white[0, i]
     per_vv = 1 / dot(white, 1, 1, m)

@@ -6,6 +6,7 @@ import numpy as np
 
 from cptkit.compiled.arithmetic import at, log, smaller
 from cptkit.compiled.jit import checkpoint, inline, kernel, subroutine
+from cptkit.compiled.lanes import lanes, lowest, real
 from cptkit.models.costs import Cost, costs_from, costs_to, effort, segment_cost, split_cost
 
 CHUNK = 512
@@ -22,12 +23,12 @@ def _split_costs(
     costs_from(cost, start, first, count, scratch)
     costs_to(cost, first, end, count, right)
     if length_term:
-        for i in range(count):
-            right[at(i)] += log(float(first + i - start) * (end - first - i))
+        for i in lanes(0, count):
+            right[at(i)] += log(real(first + i - start) * (end - first - i))
     least = np.inf
-    for i in range(count):
+    for i in lanes(0, count):
         scratch[at(i)] += right[at(i)]
-        least = smaller(least, scratch[at(i)])
+        least = smaller(least, lowest(scratch[at(i)]))
     return least
 
 

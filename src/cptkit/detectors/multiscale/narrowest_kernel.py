@@ -1,8 +1,5 @@
 """Every solution of narrowest-over-threshold, as the threshold rises."""
 
-# Constants go in as NumPy scalars, or Numba would compile a copy of the callee for each literal.
-# mypy: disable-error-code="arg-type"
-
 import heapq
 
 import numpy as np
@@ -33,14 +30,14 @@ def threshold_path(
             i = heapq.heappop(undecided)
             if not over[i]:
                 continue
-            slot, owner = nearest(owners, intervals[i, 0], np.int64(1), i)
+            slot, owner = nearest(owners, intervals[i, 0], 1, i)
             if slot <= intervals[i, 2]:
                 next_waiting[i], first_waiting[owner] = first_waiting[owner], i
             else:
                 joining, own = i, intervals[i, 1]
                 for step in (-1, 1):
                     # Only an interval narrower than all between can reach over them to this candidate.
-                    slot, owner = nearest(owners, own + max(step, 0), step, np.int64(VACANT))
+                    slot, owner = nearest(owners, own + max(step, 0), step, VACANT)
                     while owner > i:
                         if intervals[owner, 0] <= own <= intervals[owner, 2]:
                             leaving.append(owner)
@@ -56,7 +53,7 @@ def threshold_path(
         while leaving:
             i = leaving.pop()
             accepted[i] = False
-            set_rank(owners, intervals[i, 1], np.int64(VACANT))
+            set_rank(owners, intervals[i, 1], VACANT)
             moves.append(-intervals[i, 1])
             next_waiting[i], first_waiting[i] = first_waiting[i], -1
             while i >= 0:

@@ -1,8 +1,5 @@
 """Step functions under multiscale constraints: each tested interval bounds the level of its segment."""
 
-# Constants go in as NumPy scalars, or Numba would compile a copy of the callee for each literal.
-# mypy: disable-error-code="arg-type"
-
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +54,7 @@ def furthest_changes(tests: LocalTests, n: int, step: int) -> np.ndarray:
     found, count, work = np.empty(n, np.int64), 0, 0
     edge, length, low, high = 0 if step > 0 else n, 0, -np.inf, np.inf
     while 0 <= edge + step <= n:
-        edge, length, k = edge + step, length + 1, np.int64(0)
+        edge, length, k = edge + step, length + 1, 0
         while _is_tested(tests, k, edge, length):
             bottom, top = _allowed(tests, k, edge - tests.lengths[k] if step > 0 else edge)
             low, high, k = larger(low, bottom), smaller(high, top), k + 1
@@ -136,7 +133,7 @@ def constrained_fit(
         inherited, heads, floors = _no_limits(n_blocks + 1), np.full(n_blocks, np.inf), np.empty(n_blocks)
         for end in range(first + 1, latest[segment + 1] + 1):
             # An interval's limits are filed under the last start that would put it inside the segment.
-            k = np.int64(0)
+            k = 0
             while _is_tested(tests, k, end, end - first):
                 low, high = _allowed(tests, k, end - tests.lengths[k])
                 start, k = min(end - tests.lengths[k], last), k + 1

@@ -1,8 +1,5 @@
 """The complete solution path of WBS2."""
 
-# Constants go in as NumPy scalars, or Numba would compile a copy of the callee for each literal.
-# mypy: disable-error-code="arg-type"
-
 import numpy as np
 
 from cptkit.compiled.jit import checkpoint, kernel
@@ -33,7 +30,7 @@ def recursive_cusums(cost: Cost, n: int, grid_size: int, min_size: int) -> np.nd
         split, gain, score = start + length // 2, 0.0, _FLAT
         for i in range(size - 1):
             for j in range(i + 1, size):
-                place, value = best_split(cost, grid[i], grid[j] + 1, min_size, np.bool_(False), scratch)
+                place, value = best_split(cost, grid[i], grid[j] + 1, min_size, False, scratch)
                 favoured = value * (1.0 + _CENTRAL_BONUS * min(place - start, end - place) / length)
                 if favoured > score:
                     split, gain, score = place, value, favoured

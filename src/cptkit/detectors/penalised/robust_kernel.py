@@ -33,14 +33,14 @@ def _value(piece: _Quadratic, level: float) -> float:
 @inline
 def _store(pieces: np.ndarray, i: int, right: float, piece: _Quadratic) -> None:
     slot = pieces[at(i)]
-    slot.right = right
-    slot.origin, slot.count, slot.pull, slot.base, slot.start = piece
+    slot["right"] = right
+    slot["origin"], slot["count"], slot["pull"], slot["base"], slot["start"] = piece
 
 
 @inline
 def _load(pieces: np.ndarray, i: int) -> _Quadratic:
     slot = pieces[at(i)]
-    return slot.origin, slot.count, slot.pull, slot.base, slot.start
+    return slot["origin"], slot["count"], slot["pull"], slot["base"], slot["start"]
 
 
 @inline
@@ -50,7 +50,7 @@ def _open_segment(
     """Write min(pieces, opening) to `out`, and return its size."""
     fresh, kept, pending = (0.0, 0.0, 0.0, opening, start), 0, False
     for i in range(size):
-        piece, right = _load(pieces, i), pieces[at(i)].right
+        piece, right = _load(pieces, i), pieces[at(i)]["right"]
         low, high = left, right
         if max(_value(piece, left), _value(piece, right)) > opening + _TIE:
             origin, count, pull, base, _ = piece
@@ -82,7 +82,7 @@ def _add_point(
     """Write pieces + loss to `out`. Return its size, its minimum, and the level and start that attain it."""
     kept, least, best_level, best_start = 0, np.inf, 0.0, 0
     for i in range(size):
-        end = pieces[at(i)].right
+        end = pieces[at(i)]["right"]
         while left < end:
             origin, count, pull, base, start = _load(pieces, i)
             if x - cap <= left < x + cap:
@@ -119,10 +119,10 @@ def _bundle(
         stop = i
         while (
             0 < stop < size
-            and pieces[stop].start == pieces[i].start
-            and pieces[stop].origin == pieces[i].origin
+            and pieces[stop]["start"] == pieces[i]["start"]
+            and pieces[stop]["origin"] == pieces[i]["origin"]
         ):
-            piece, left, right = _load(pieces, stop), pieces[stop - 1].right, pieces[stop].right
+            piece, left, right = _load(pieces, stop), pieces[stop - 1]["right"], pieces[stop]["right"]
             origin, count, pull, _, _ = piece
             if count == 0.0 or max(_value(piece, left), _value(piece, right)) > ceiling:
                 break
@@ -133,7 +133,7 @@ def _bundle(
         if stop > i + 1:
             runs[n_runs, 0], runs[n_runs, 1], n_runs = i, stop, n_runs + 1
         stop = max(stop, i + 1)
-        _store(out, kept, pieces[stop - 1].right, _load(pieces, (i + stop) // 2))
+        _store(out, kept, pieces[stop - 1]["right"], _load(pieces, (i + stop) // 2))
         kept, i = kept + 1, stop
     return kept, n_runs
 
@@ -146,22 +146,26 @@ def _unbundle(
     kept = run = 0
     for i in range(size):
         now, first, stop = pieces[i], runs[run, 0], runs[run, 1]
-        if run == n_runs or now.right <= saved[first - 1].right:
-            _store(out, kept, now.right, _load(pieces, i))
+        if run == n_runs or now["right"] <= saved[first - 1]["right"]:
+            _store(out, kept, now["right"], _load(pieces, i))
             kept += 1
             continue
-        whole = i > 0 and pieces[i - 1].right == saved[first - 1].right and now.right == saved[stop - 1].right
-        if not whole or now.start != saved[first].start:
+        whole = (
+            i > 0
+            and pieces[i - 1]["right"] == saved[first - 1]["right"]
+            and now["right"] == saved[stop - 1]["right"]
+        )
+        if not whole or now["start"] != saved[first]["start"]:
             return 0
         then, run = saved[(first + stop) // 2], run + 1
         for j in range(first, stop):
             origin, count, pull, base, start = _load(saved, j)
             count, pull, base = (
-                count + (now.count - then.count),
-                pull + (now.pull - then.pull),
-                base + (now.base - then.base),
+                count + (now["count"] - then["count"]),
+                pull + (now["pull"] - then["pull"]),
+                base + (now["base"] - then["base"]),
             )
-            _store(out, kept, saved[j].right, (origin, count, pull, base, start))
+            _store(out, kept, saved[j]["right"], (origin, count, pull, base, start))
             kept += 1
     return kept
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cptkit.compiled.arithmetic import at, larger, log
-from cptkit.compiled.jit import inline
+from cptkit.compiled.jit import implements, inline
+from cptkit.compiled.lanes import real
 from cptkit.models.costs.gaussian import floored_scale_cost
-from cptkit.models.costs.protocol import implements, segment_cost
+from cptkit.models.costs.protocol import segment_cost
 from cptkit.models.costs.sums import total
 
 _TINY = 1e-300
@@ -46,11 +47,11 @@ def _poisson(cost: Poisson, start: int, end: int) -> float:
 
 @implements(segment_cost, Exponential)
 def _exponential(cost: Exponential, start: int, end: int) -> float:
-    return 2.0 * floored_scale_cost(float(end - start), total(cost.moments, 0, start, end)[0])
+    return 2.0 * floored_scale_cost(real(end - start), total(cost.moments, 0, start, end)[0])
 
 
 @implements(segment_cost, Bernoulli)
 def _bernoulli(cost: Bernoulli, start: int, end: int) -> float:
-    length = float(end - start)
+    length = real(end - start)
     ones = cost.sums[at(end)] - cost.sums[at(start)]
     return -2.0 * (_x_log_ratio(ones, length) + _x_log_ratio(length - ones, length))

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cptkit.compiled.arithmetic import at
-from cptkit.models.costs.protocol import Cost, effort, implements, segment_cost
+from cptkit.compiled.jit import implements
+from cptkit.compiled.lanes import select
+from cptkit.models.costs.protocol import Cost, effort, segment_cost
 
 
 class Gapped(NamedTuple):
@@ -33,8 +35,9 @@ def join_columns(costs: list[Cost], missing: np.ndarray) -> Gapped:
 @implements(segment_cost, Gapped)
 def _gapped(cost: Gapped, start: int, end: int) -> float:
     first, last = cost.ranks[at(start)], cost.ranks[at(end)]
-    value = segment_cost(cost.cost, first, max(last, first + 1))  # no branch, so that it vectorises
-    return value if last > first else 0.0
+    # No branch, so that it vectorises.
+    value = segment_cost(cost.cost, first, select(last > first, last, first + 1))
+    return select(last > first, value, 0.0)
 
 
 @implements(effort, Gapped)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cptkit.compiled.arithmetic import at, larger, log, multiply, subtract
-from cptkit.compiled.jit import inline
-from cptkit.models.costs.protocol import dominated, implements, segment_cost, split_cost, undercuts
+from cptkit.compiled.jit import implements, inline
+from cptkit.compiled.lanes import ever, lanes, real, select
+from cptkit.models.costs.protocol import dominated, segment_cost, split_cost, undercuts
 from cptkit.models.costs.sums import scatter, total
 
 PLAIN_SUMS_LIMIT = 1e10
@@ -63,9 +64,9 @@ def _mean_undercuts(
 ) -> bool:
     """The search's hottest loop, multiplied through by the length to spare a division."""
     origin, shortest, found = cost.sums[at(start)], float(first_end - start), False
-    for i in range(count):
+    for i in lanes(0, count):
         within = cost.sums[at(first_end + i)] - origin
-        found |= within * within > (base - best[at(first_end + i)]) * (shortest + i)
+        found |= ever(within * within > (base - best[at(first_end + i)]) * (shortest + i))
     return found
 
 
@@ -83,7 +84,7 @@ def _mean_dominated(
 
 @inline
 def _residual_squares(moments: np.ndarray, start: int, end: int) -> float:
-    length, x = float(end - start), total(moments, 0, start, end)
+    length, x = real(end - start), total(moments, 0, start, end)
     return larger(scatter(length, total(moments, 1, start, end), x, x)[0], 0.0) / length
 
 
@@ -91,7 +92,7 @@ def _residual_squares(moments: np.ndarray, start: int, end: int) -> float:
 def floored_scale_cost(length: float, spread: float) -> float:
     """The least of length * log(scale) + spread / scale over scales of 1 or more."""
     scale = larger(spread / length, 1.0)
-    return length * log(scale) + (length if spread > length else spread)
+    return length * log(scale) + select(spread > length, length, spread)
 
 
 @implements(segment_cost, PreciseMean)
@@ -101,21 +102,21 @@ def _precise_mean(cost: PreciseMean, start: int, end: int) -> float:
 
 @implements(segment_cost, Variance)
 def _variance(cost: Variance, start: int, end: int) -> float:
-    return floored_scale_cost(float(end - start), total(cost.moments, 0, start, end)[0])
+    return floored_scale_cost(real(end - start), total(cost.moments, 0, start, end)[0])
 
 
 @implements(segment_cost, MeanVariance)
 def _mean_variance(cost: MeanVariance, start: int, end: int) -> float:
-    return floored_scale_cost(float(end - start), _residual_squares(cost.moments, start, end))
+    return floored_scale_cost(real(end - start), _residual_squares(cost.moments, start, end))
 
 
 @implements(segment_cost, Trend)
 def _trend(cost: Trend, start: int, end: int) -> float:
-    length = float(end - start)
+    length = real(end - start)
     x, t = total(cost.moments, 0, start, end), total(cost.moments, 2, start, end)
     xx = scatter(length, total(cost.moments, 1, start, end), x, x)
     tt = scatter(length, total(cost.moments, 3, start, end), t, t)
     xt = scatter(length, total(cost.moments, 4, start, end), x, t)
     determinant = subtract(multiply(xx, tt), multiply(xt, xt))[0]
     squares = determinant / (length * tt[0])
-    return squares if (length > 2.0) & (squares > 0.0) else 0.0
+    return select((length > 2.0) & (squares > 0.0), squares, 0.0)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cptkit.compiled.arithmetic import at
-from cptkit.models.costs.protocol import effort, implements, segment_cost
+from cptkit.compiled.jit import implements
+from cptkit.models.costs.protocol import effort, segment_cost
 
 
 class Quantiles(NamedTuple):

@@ -1,13 +1,14 @@
 """The cost of a separate linear regression in each segment."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from cptkit.compiled.arithmetic import Pair, at, larger, multiply, subtract
-from cptkit.compiled.jit import inline, subroutine
+from cptkit.compiled.jit import implements, inline, subroutine
+from cptkit.compiled.lanes import lanes, outer_lanes, real, select
 from cptkit.models.costs.gaussian import floored_scale_cost
-from cptkit.models.costs.protocol import costs_from, costs_to, effort, implements, segment_cost
+from cptkit.models.costs.protocol import costs_from, costs_to, effort, segment_cost
 from cptkit.models.costs.sums import product_sums
 
 _BATCH = 32
@@ -56,59 +57,58 @@ def _evaluate(cost: Regression, fixed: int, first: int, count: int) -> None:
     entries = size * (size + 1) // 2
     inverse, factor = entries, entries + 1
     sign = 1.0 if first > fixed else -1.0
-    for entry in range(entries):
+    for entry in outer_lanes(0, entries):
         origin = moments[2 * entry, fixed], moments[2 * entry + 1, fixed]
-        for i in range(count):
+        for i in lanes(0, count):
             moving = moments[2 * entry, at(first + i)], moments[2 * entry + 1, at(first + i)]
             high, low = subtract(moving, origin)
             _put(work, entry, i, (sign * high, sign * low))
     pivot, least = 0, _NEGLIGIBLE_PIVOT * moments.shape[1]
     for width in range(size, 1, -1):
-        for i in range(count):
+        for i in lanes(0, count):
             value = _get(work, pivot, i)
-            guess = 1.0 / value[0] if value[0] > least else 0.0  # a redundant regressor explains nothing
+            guess = select(value[0] > least, 1.0 / value[0], 0.0)  # a redundant regressor explains nothing
             _put(work, inverse, i, (guess, guess * subtract((1.0, 0.0), multiply(value, (guess, 0.0)))[0]))
         target = pivot + width
         for row in range(1, width):
-            for i in range(count):
+            for i in lanes(0, count):
                 _put(work, factor, i, multiply(_get(work, pivot + row, i), _get(work, inverse, i)))
-            for source in range(pivot + row, pivot + width):
-                for i in range(count):
-                    explained = multiply(_get(work, factor, i), _get(work, source, i))
-                    _put(work, target, i, subtract(_get(work, target, i), explained))
-                target += 1
+            for column in outer_lanes(0, width - row):
+                for i in lanes(0, count):
+                    explained = multiply(_get(work, factor, i), _get(work, pivot + row + column, i))
+                    _put(work, target + column, i, subtract(_get(work, target + column, i), explained))
+            target += width - row
         pivot += width
-    for i in range(count):
+    for i in lanes(0, count):
         work[at(i)] = cost.weight * larger(_get(work, pivot, i)[0], 0.0)
     if cost.own_variance:
-        for i in range(count):
-            work[at(i)] = floored_scale_cost(float(abs(first + i - fixed)), work[at(i)])
+        for i in lanes(0, count):
+            work[at(i)] = floored_scale_cost(real(abs(first + i - fixed)), work[at(i)])
 
 
 @subroutine
-def _fill(cost: Regression, fixed: Any, first: Any, count: Any, out: np.ndarray) -> None:
-    """Callers cast to int64, so that this compiles once."""
+def _fill(cost: Regression, fixed: int, first: int, count: int, out: np.ndarray) -> None:
     for done in range(0, count, _BATCH):
         batch = min(_BATCH, count - done)
         _evaluate(cost, fixed, first + done, batch)
-        for i in range(batch):
+        for i in lanes(0, batch):
             out[at(done + i)] = cost.work[at(i)]
 
 
 @implements(segment_cost, Regression)
 def _regression(cost: Regression, start: int, end: int) -> float:
-    _fill(cost, np.int64(start), np.int64(end), np.int64(1), cost.work)
+    _fill(cost, start, end, 1, cost.work)
     return cost.work[0]
 
 
 @implements(costs_from, Regression)
 def _regressions_from(cost: Regression, start: int, first_end: int, count: int, out: np.ndarray) -> None:
-    _fill(cost, np.int64(start), np.int64(first_end), np.int64(count), out)
+    _fill(cost, start, first_end, count, out)
 
 
 @implements(costs_to, Regression)
 def _regressions_to(cost: Regression, first_start: int, end: int, count: int, out: np.ndarray) -> None:
-    _fill(cost, np.int64(end), np.int64(first_start), np.int64(count), out)
+    _fill(cost, end, first_start, count, out)
 
 
 @implements(effort, Regression)

@@ -8,6 +8,7 @@ from typing import Any
 from numba.core import event
 
 from cptkit.api import Detector
+from cptkit.compiled.interpreter import compile_everything
 from cptkit.core.series import Series
 from cptkit.result.segmentation import Segmentation
 
@@ -43,6 +44,8 @@ event.register("numba:compiler_lock", _CompileClock())
 
 def timed_fit(detector: Detector, series: Series) -> tuple[Segmentation, float]:
     """The fit, and its seconds without compilation or imports."""
+    if not detector.method.custom:
+        compile_everything()  # an interpreted run would say nothing of the method's speed
     modules, compiled, started = len(sys.modules), _compiling.seconds, _own_clock()
     fit = detector.fit(series)
     if detector.method.custom:

@@ -4,6 +4,7 @@ import numpy as np
 
 from cptkit.compiled.arithmetic import at, larger, log, smaller
 from cptkit.compiled.jit import kernel, summing_kernel
+from cptkit.compiled.lanes import lanes, select, summed
 from cptkit.models.arma import Arma, whiten
 from cptkit.search.scan import dot
 
@@ -39,8 +40,8 @@ def misfits(
         origin, knot, middle = split - after, times[split - 1], times[(start + end) // 2]
         level, rank = min(max(x[origin], low), high), ranks[origin]
         per_span = 1 / (times[end - 1] - times[start])
-        for i in range(m):
-            time, on = times[at(start + i)], 1.0 if (start + i >= split) == after else 0.0
+        for i in lanes(0, m):
+            time, on = times[at(start + i)], select((start + i >= split) == after, 1.0, 0.0)
             plain[0, i], plain[1, i], plain[2, i] = 1.0, (time - middle) * per_span, on
             plain[3, i], plain[4, i] = on * (time - knot) * per_span, ((time - middle) * per_span) ** 2
             plain[5, i] = smaller(larger(x[at(start + i)], low), high) - level
@@ -56,7 +57,7 @@ def misfits(
                 inverse = 1 / pivot if pivot > 1e-11 * swept[0, added, added] else 0.0
                 for a in range(7):
                     share = swept[depth, a, added] * inverse
-                    for b in range(7):
+                    for b in lanes(0, 7):
                         swept[depth + 1, a, b] = swept[depth, a, b] - share * swept[depth, added, b]
                 for a in range(2):
                     out[a, j, k, model] = max(swept[depth + 1, 5 + a, 5 + a], 1e-13 * swept[0, 5 + a, 5 + a])
@@ -72,16 +73,16 @@ def fit_pieces(
     for j in range(bounds.size - 1):
         start, end, low, high = bounds[j], bounds[j + 1], limits[j, 0], limits[j, 1]
         mean = centre = spread = product = 0.0
-        for i in range(start, end):
+        for i in lanes(start, end):
             residuals[0, at(i)] = smaller(larger(x[at(i)], low), high)
-            mean, centre = mean + residuals[0, at(i)], centre + times[at(i)]
+            mean, centre = mean + summed(residuals[0, at(i)]), centre + summed(times[at(i)])
         mean, centre = mean / (end - start), centre / (end - start)
-        for i in range(start, end):
+        for i in lanes(start, end):
             residuals[0, at(i)] -= mean
-            spread += (times[at(i)] - centre) ** 2
-            product += (times[at(i)] - centre) * residuals[0, at(i)]
+            spread += summed((times[at(i)] - centre) ** 2)
+            product += summed((times[at(i)] - centre) * residuals[0, at(i)])
         means[j], slopes[j] = mean, product / spread if end - start > 3 else 0.0
-        for i in range(start, end):
+        for i in lanes(start, end):
             residuals[1, at(i)] = residuals[0, at(i)] - slopes[j] * (times[at(i)] - centre)
     return residuals, means, slopes
 
@@ -94,8 +95,9 @@ def separation(before: np.ndarray, after: np.ndarray) -> np.ndarray:
         total = 0
         for a in range(size):
             value = before[j, a]
-            for b in range(size):
-                total += (after[j, at(b)] > value + 1e-5) - (after[j, at(b)] < value - 1e-5)
+            for b in lanes(0, size):
+                total += summed(after[j, at(b)] > value + 1e-5)
+                total -= summed(after[j, at(b)] < value - 1e-5)
         out[j] = total / size**2
     return out
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from cptkit.compiled.arithmetic import at
 from cptkit.compiled.jit import summing_kernel
+from cptkit.compiled.lanes import lanes, summed
 from cptkit.detectors.auto.level import features_kernel as fits
 from cptkit.detectors.auto.level.column import Column, Pieces
 from cptkit.detectors.auto.level.features import Features
@@ -76,8 +77,8 @@ def _apply(layer: np.ndarray, inputs: np.ndarray, floor: np.float32, out: np.nda
     for row in range(len(inputs)):
         for unit in range(len(layer)):
             total = layer[unit, width]
-            for i in range(width):
-                total += layer[unit, at(i)] * inputs[row, at(i)]
+            for i in lanes(0, width):
+                total += summed(layer[unit, at(i)] * inputs[row, at(i)])
             out[row, unit] = max(total, floor)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from cptkit.compiled.arithmetic import at
 from cptkit.compiled.jit import inline, summing_kernel
+from cptkit.compiled.lanes import lanes, select, summed
 
 # Fixed when compiling, so that the loop over a group unrolls into a few vector instructions.
 GROUP_SIZE = 64
@@ -46,20 +47,20 @@ def pass_rates(
         a, b, c, d = moves = _moves(x, int(filters[4, k] * x.size), dilation)
         work[0, k] = _output(filters, k, moves) + 1e-4 * (abs(a) + abs(b) + abs(c) + abs(d)) + resolution
     for i in range(edges.size - 1):
-        for k in range(GROUP_SIZE):
+        for k in lanes(0, GROUP_SIZE):
             work[1, k] = 0
         # Two times at once halves the loads. An odd one out is read twice, and counted once.
         last = edges[i + 1] - 1
         for j in range(edges[i], last + 1, 2):
             first, paired = _moves(x, times[at(j)], dilation), j < last
             second = _moves(x, times[at(j + paired)], dilation)
-            for k in range(GROUP_SIZE):
+            for k in lanes(0, GROUP_SIZE):
                 passes = np.float32(_output(filters, k, first) > work[0, k])
                 work[1, k] += passes + np.float32(paired) * np.float32(
                     _output(filters, k, second) > work[0, k]
                 )
         share = np.float32(1 / (edges[i + 1] - edges[i]))
-        for k in range(GROUP_SIZE):
+        for k in lanes(0, GROUP_SIZE):
             rates[i, k] = share * work[1, k]
 
 
@@ -72,11 +73,11 @@ def ridge_inverse(rows: np.ndarray, ridge: float, out: np.ndarray, pivot_row: np
             # Two rows by two halves the loads.
             next_i, next_j = min(i + 1, size - 1), min(j + 1, size - 1)
             a = b = c = d = np.float32(0)
-            for k in range(width):
-                a += rows[i, k] * rows[j, k]
-                b += rows[i, k] * rows[next_j, k]
-                c += rows[next_i, k] * rows[j, k]
-                d += rows[next_i, k] * rows[next_j, k]
+            for k in lanes(0, width):
+                a += summed(rows[i, k] * rows[j, k])
+                b += summed(rows[i, k] * rows[next_j, k])
+                c += summed(rows[next_i, k] * rows[j, k])
+                d += summed(rows[next_i, k] * rows[next_j, k])
             out[i, j] = out[j, i] = a
             out[i, next_j] = out[next_j, i] = b
             out[next_i, j] = out[j, next_i] = c
@@ -86,14 +87,14 @@ def ridge_inverse(rows: np.ndarray, ridge: float, out: np.ndarray, pivot_row: np
     for pivot in range(size):
         scale = np.float32(1) / out[pivot, pivot]
         out[pivot, pivot] = 1
-        for j in range(size):
+        for j in lanes(0, size):
             pivot_row[j] = scale * out[pivot, j]
         for i in range(size):
             factor = out[i, pivot]
             out[i, pivot] = 0
-            for j in range(size):
+            for j in lanes(0, size):
                 out[i, j] -= factor * pivot_row[j]
-        for j in range(size):
+        for j in lanes(0, size):
             out[pivot, j] = pivot_row[j]
 
 
@@ -109,29 +110,29 @@ def separations(similarity: np.ndarray, gap: int, lags: int, work: np.ndarray, o
     size = len(similarity)
     total, count, total_before, count_before, scores = work[0], work[1], work[2], work[3], work[4]
     for j in range(size):
-        for i in range(size):
+        for i in lanes(0, size):
             far = abs(i - j) > gap
             total[i] += far * similarity[j, i]
             count[i] += far
     for split in range(1, size):
         before = after = 0.0
-        for i in range(size):
+        for i in lanes(0, size):
             far = abs(i - split + 1) > gap
             total_before[i] += far * similarity[split - 1, i]
             count_before[i] += far
             # A side with no block far enough away has a total of 0.
             scores[i] = (total[i] - total_before[i]) / (count[i] - count_before[i] + 1e-6)
             scores[i] -= total_before[i] / (count_before[i] + 1e-6)
-            before += scores[i] * (i < split)
-            after += scores[i] * (i >= split)
+            before += summed(scores[i] * (i < split))
+            after += summed(scores[i] * (i >= split))
         before, after = before / split, after / (size - split)
         squares, products = 1e-12, 0.0
-        for i in range(size):
-            scores[i] -= before if i < split else after
-            squares += scores[i] * scores[i]
+        for i in lanes(0, size):
+            scores[i] -= select(i < split, before, after)
+            squares += summed(scores[i] * scores[i])
         for lag in range(1, lags + 1):
             weight = 2 * (1 - lag / (lags + 1))
-            for i in range(size - lag):
-                products += weight * scores[i] * scores[at(i + lag)]
+            for i in lanes(0, size - lag):
+                products += summed(weight * scores[i] * scores[at(i + lag)])
         out[0, split] = (after - before) / (squares / size) ** 0.5
         out[1, split] = 1 + products / squares

@@ -1,0 +1,51 @@
+"""Loops whose turns do not depend on each other, written once for the compiler and for NumPy.
+
+Compiled, `for i in lanes(start, stop)` is a plain loop. Uncompiled, its body runs once, with every i in one
+array. So the body must suit both: `select` for `if`, `real` for `float`, and `summed` or `lowest` around
+whatever goes into a running total or minimum.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from cptkit.compiled.jit import compiled_as
+
+_FEWEST_FOR_NUMPY = 6
+
+
+@compiled_as(lambda start, stop: range(start, stop))
+def lanes(start: int, stop: int) -> Iterable[Any]:
+    return range(start, stop) if stop - start < _FEWEST_FOR_NUMPY else (np.arange(start, stop),)
+
+
+@compiled_as(lambda start, stop: range(start, stop))
+def outer_lanes(start: int, stop: int) -> Iterable[Any]:
+    """For a loop around `lanes`: uncompiled, its array is a column, and the two broadcast."""
+    return range(start, stop) if stop - start < 2 else (np.arange(start, stop)[:, None],)
+
+
+@compiled_as(lambda condition, yes, no: yes if condition else no)
+def select(condition: Any, yes: Any, no: Any) -> Any:
+    return np.where(condition, yes, no) if type(condition) is np.ndarray else yes if condition else no
+
+
+@compiled_as(lambda value: float(value))
+def real(value: Any) -> Any:
+    return value * 1.0
+
+
+@compiled_as(lambda value: value)
+def summed(value: Any) -> Any:
+    return value.sum() if type(value) is np.ndarray else value
+
+
+@compiled_as(lambda value: value)
+def lowest(value: Any) -> Any:
+    return np.fmin.reduce(value) if type(value) is np.ndarray else value
+
+
+@compiled_as(lambda value: value)
+def ever(value: Any) -> Any:
+    return value.any() if type(value) is np.ndarray else value
