@@ -90,8 +90,9 @@ class Grid(NamedTuple):
         elif self.days > 27:
             turns = self.steps / period
         else:
+            one = np.timedelta64(1, "M") if name == "month" else np.timedelta64(1, "Y")
             opened = self.dates.astype("datetime64[M]" if name == "month" else "datetime64[Y]")
-            length = ((opened + np.timedelta64(1, "M")).astype("datetime64[D]") - opened) / _DAY
+            length = ((opened + one).astype("datetime64[D]") - opened) / _DAY
             turns = (opened.astype(np.int64) + (self.dates - opened) / _DAY / length) / count
             # Within a month or a year, the time of day belongs to the day's own cycle.
             bins = max(round(min(period, days, len(turns) / 4)), 4)
