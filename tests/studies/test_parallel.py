@@ -1,8 +1,11 @@
 import io
+import operator
+import os
 import signal
 import sys
 import threading
 import time
+from functools import partial
 
 import joblib
 import numpy as np
@@ -10,6 +13,7 @@ import pytest
 
 from cptkit.studies import progress
 from cptkit.studies.parallel import map_tasks, seed_blocks
+from cptkit.studies.threads import ThreadMap
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2, -1, 7])
@@ -101,3 +105,51 @@ def test_blocks_are_the_children_of_the_seed_and_leave_it_alone():
         [seed.generate_state(1) for seed, _ in seed_blocks(each, 25, 10)] for each in (parent, parent, 5)
     ]
     assert states == [[child.generate_state(1) for child in parent.spawn(3)]] * 3
+
+
+def test_joblibs_n_jobs_is_respected_unless_the_call_gives_its_own():
+    def used(**arguments):
+        return set(map_tasks(lambda _: threading.get_ident(), range(4), **arguments))
+
+    with joblib.parallel_config(n_jobs=1):
+        assert used() == {threading.get_ident()}
+        assert threading.get_ident() not in used(n_jobs=2)
+
+
+def test_a_backend_that_cannot_stream_its_results_works():
+    with joblib.parallel_config(backend="multiprocessing"):
+        assert map_tasks(pow, [1, 2, 3], 2, n_jobs=2) == [1, 4, 9]
+
+
+@pytest.fixture
+def _eager_to_move(monkeypatch):
+    monkeypatch.setattr(ThreadMap, "processes_worth_starting", lambda threads: 2)
+
+
+NAP_THEN_PID = [*[partial(time.sleep, 0.3)] * 2, *[os.getpid] * 4]
+
+
+@pytest.mark.usefixtures("_eager_to_move")
+def test_work_that_moves_to_processes_keeps_its_order():
+    results = map_tasks(operator.call, [*NAP_THEN_PID, partial(abs, -7)], n_jobs=2)
+    assert results[:2] == [None, None]
+    assert os.getpid() not in results
+    assert results[-1] == 7
+
+
+@pytest.mark.usefixtures("_eager_to_move")
+def test_a_users_own_code_or_choice_of_threads_stays_in_the_process():
+    assert map_tasks(lambda task: task(), NAP_THEN_PID, n_jobs=2)[-1] == os.getpid()
+    with joblib.parallel_config(backend="threading"):
+        assert map_tasks(operator.call, NAP_THEN_PID, n_jobs=2)[-1] == os.getpid()
+
+
+@pytest.mark.parametrize(
+    ("busy", "tasks", "processes"),
+    [(0.05, 1000, 2), (0.1, 1000, 0), (0.05, 40, 0)],
+    ids=["waiting, with much left", "busy", "waiting, with little left"],
+)
+def test_processes_are_started_only_if_they_would_finish_sooner(busy, tasks, processes):
+    threads = ThreadMap(abs, list(range(tasks)), 2)
+    threads._times, threads._started = [(20.0, 20.0)] + [(0.1, busy)] * 9, 0.0
+    assert threads.processes_worth_starting() == processes

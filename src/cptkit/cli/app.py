@@ -8,6 +8,7 @@ from cptkit import __version__
 from cptkit.cli.commands import (
     benchmark,
     compare,
+    compiling,
     detect,
     methods,
     monitor,
@@ -38,6 +39,7 @@ for _function in (
     methods.methods,
 ):
     app.command(cls=Command)(with_groups(_function))
+app.command("compile", cls=Command)(with_groups(compiling.compile_ahead))
 app.command("test", cls=Command, hidden=True)(with_groups(questions.change_test))
 
 

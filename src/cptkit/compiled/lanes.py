@@ -31,9 +31,10 @@ def select(condition: Any, yes: Any, no: Any) -> Any:
     return np.where(condition, yes, no) if type(condition) is np.ndarray else yes if condition else no
 
 
-@compiled_as(lambda value: float(value))
-def real(value: Any) -> Any:
-    return value * 1.0
+@compiled_as(lambda count: float(np.int32(count)))
+def real(count: Any) -> Any:
+    """A count or a position as a float. Without AVX-512, only 32-bit integers are converted in vectors."""
+    return count * 1.0
 
 
 @compiled_as(lambda value: value)

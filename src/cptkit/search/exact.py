@@ -5,7 +5,8 @@ import numpy as np
 from cptkit.core.contract import Finding
 from cptkit.models.cost_model import CostModel
 from cptkit.models.penalties import Penalty, penalty_settings, penalty_value
-from cptkit.search.partition import extend, optimal_partition
+from cptkit.search.partition import extend
+from cptkit.search.penalised import optimal_partition
 
 MAX_TABLE_CELLS = 1_000_000_000
 
@@ -42,7 +43,7 @@ def best_by_count(
     before[0] = 0.0
     for count in range(most + 1):
         best = np.full(n + 1, np.inf)
-        extend(model.cost, before, best, last[count], 0.0, model.min_size, length_term)
+        extend(model.cost, before, best, last[count], 0.0, model.min_size, length_term, 0)
         costs[count], before = best[n], best
     # Trace every count back at once: column j of the table holds each solution's change number j.
     table, ends = np.zeros((most + 1, most), np.int64), np.full(most + 1, n)

@@ -24,7 +24,7 @@ def _split_costs(
     costs_to(cost, first, end, count, right)
     if length_term:
         for i in lanes(0, count):
-            right[at(i)] += log(real(first + i - start) * (end - first - i))
+            right[at(i)] += log(real(first + i - start) * real(end - first - i))
     least = np.inf
     for i in lanes(0, count):
         scratch[at(i)] += right[at(i)]

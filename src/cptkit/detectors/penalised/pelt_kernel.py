@@ -7,7 +7,7 @@ from cptkit.compiled.jit import checkpoint, kernel
 from cptkit.models.costs.gaussian import PLAIN_SUMS_LIMIT, Mean
 from cptkit.models.costs.sums import fill_centred_sums
 from cptkit.models.scaling_kernel import level_noise, working_noise
-from cptkit.search.partition import BLOCK, partition_within
+from cptkit.search.partition import BLOCK, extend, trace_back
 
 
 @kernel
@@ -27,7 +27,9 @@ def partition_rows(
         scale[0] = sigma if sigma > 0.0 else working_noise(level_noise(x), magnitude(x))
         if not fill_centred_sums(x.reshape(n, 1), scale, sums) <= PLAIN_SUMS_LIMIT:
             return found[:0], counts[:0]
-        changepoints, _ = partition_within(Mean(sums), best, last, penalty, min_size, length_term)
+        best[0] = -penalty
+        extend(Mean(sums), best, best, last, penalty, min_size, length_term, 0)
+        changepoints = trace_back(last, 0, n)
         counts[row] = changepoints.size
         for changepoint in changepoints:
             found[used], used = changepoint, used + 1

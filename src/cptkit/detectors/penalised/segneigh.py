@@ -7,7 +7,7 @@ from cptkit.models.cost_model import build_cost_model
 from cptkit.models.penalties import Penalty, choose_penalty, penalty_settings, penalty_value
 from cptkit.models.scaling import Sigma
 from cptkit.search.exact import best_by_count
-from cptkit.search.partition import optimal_partition
+from cptkit.search.penalised import optimal_partition
 
 
 def segneigh(

@@ -72,7 +72,7 @@ def _cost_with_jumps(times: np.ndarray, z: np.ndarray, penalty: float) -> tuple[
     n = len(z)
     best, last = np.empty(n + 1), np.empty(n + 1, np.int32)
     best[0] = -penalty
-    extend(trend_cost(z[::-1, None], times[::-1]), best, best, last, penalty, 1, False)
+    extend(trend_cost(z[::-1, None], times[::-1]), best, best, last, penalty, 1, False, 0)
     best[0], jumps, position = 0.0, 0, last[n]
     while position > 0:
         jumps, position = jumps + 1, last[position]

@@ -13,6 +13,7 @@ from cptkit.models.costs.protocol import (
     segment_cost,
     split_cost,
     undercuts,
+    unshared,
 )
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "segment_costs",
     "split_cost",
     "undercuts",
+    "unshared",
 ]
 
 

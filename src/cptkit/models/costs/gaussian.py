@@ -47,14 +47,14 @@ class Trend(NamedTuple):
 @implements(segment_cost, Mean)
 def _mean(cost: Mean, start: int, end: int) -> float:
     within = cost.sums[at(end)] - cost.sums[at(start)]
-    return -within * within / (end - start)
+    return -within * within / real(end - start)
 
 
 @implements(split_cost, Mean)
 def _mean_split(cost: Mean, start: int, place: int, end: int) -> float:
     """Over a common denominator, since a scan of short intervals waits on its divisions."""
     left, right = cost.sums[at(place)] - cost.sums[at(start)], cost.sums[at(end)] - cost.sums[at(place)]
-    n_left, n_right = float(place - start), float(end - place)
+    n_left, n_right = real(place - start), real(end - place)
     return -(left * left * n_right + right * right * n_left) / (n_left * n_right)
 
 
@@ -66,7 +66,7 @@ def _mean_undercuts(
     origin, shortest, found = cost.sums[at(start)], float(first_end - start), False
     for i in lanes(0, count):
         within = cost.sums[at(first_end + i)] - origin
-        found |= ever(within * within > (base - best[at(first_end + i)]) * (shortest + i))
+        found |= ever(within * within > (base - best[at(first_end + i)]) * (shortest + real(i)))
     return found
 
 

@@ -5,6 +5,7 @@ log-likelihood, up to terms that add to the same total under every segmentation.
 `lanes`. Searches rely on one property, which every such cost has: splitting a segment never raises it.
 """
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,6 +79,12 @@ def dominated(
 def effort(cost: Cost) -> int:
     """Roughly how many simple costs one evaluation is worth, to pace the checks for Ctrl-C."""
     return 1
+
+
+@functools.singledispatch
+def unshared(cost: Cost) -> Cost:
+    """The cost for a second thread. One that has scratch space registers how to get its own."""
+    return cost
 
 
 @implements(effort, Columns)

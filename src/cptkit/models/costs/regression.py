@@ -8,7 +8,7 @@ from cptkit.compiled.arithmetic import Pair, at, larger, multiply, subtract
 from cptkit.compiled.jit import implements, inline, subroutine
 from cptkit.compiled.lanes import lanes, outer_lanes, real, select
 from cptkit.models.costs.gaussian import floored_scale_cost
-from cptkit.models.costs.protocol import costs_from, costs_to, effort, segment_cost
+from cptkit.models.costs.protocol import costs_from, costs_to, effort, segment_cost, unshared
 from cptkit.models.costs.sums import product_sums
 
 _BATCH = 32
@@ -19,7 +19,7 @@ class Regression(NamedTuple):
     """`weight` times the residual sum of squares or, with `own_variance`, a floored variance's cost.
 
     The moments are the upper triangle, row by row, of the products of the regressors and then the response.
-    `work` is scratch space, so one cost serves one search at a time.
+    `work` is scratch space.
     """
 
     moments: np.ndarray
@@ -35,6 +35,11 @@ def regression_cost(response: np.ndarray, regressors: np.ndarray, own_variance: 
     products = [(left, right) for i, left in enumerate(columns) for right in columns[i:]]
     work = np.empty(2 * (len(products) + 2) * _BATCH)
     return Regression(product_sums(*products), work, len(columns), 1.0, own_variance)
+
+
+@unshared.register
+def _with_own_work(cost: Regression) -> Regression:
+    return cost._replace(work=np.empty_like(cost.work))
 
 
 @inline

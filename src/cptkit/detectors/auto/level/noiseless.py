@@ -6,7 +6,7 @@ from cptkit.detectors.auto.changes import NONE, SIGNAL_KINDS, Changes
 from cptkit.models.constants import EVIDENCE
 from cptkit.models.cost_model import trend_cost
 from cptkit.models.scaling import is_noiseless, noise_scale
-from cptkit.search.partition import optimal_partition
+from cptkit.search.penalised import optimal_partition
 from cptkit.search.scan import BEND, BREAK, STEP
 
 

@@ -9,7 +9,7 @@ from cptkit.models.arma import Arma
 from cptkit.models.constants import SHORTEST_REGIME, VISIBLE
 from cptkit.models.cost_model import mean_cost
 from cptkit.models.signal import line_through, segment_bounds
-from cptkit.search.partition import optimal_partition
+from cptkit.search.penalised import optimal_partition
 from cptkit.search.scan import BREAK, best_places
 
 _OUTLINE_GRID = 100

@@ -16,7 +16,7 @@ from cptkit.detectors.trend.decafs.kernel import best_jumps, noise_path
 from cptkit.models.cost_model import mean_cost
 from cptkit.models.penalties import Penalty, penalty_settings, penalty_value
 from cptkit.models.scaling import Sigma, is_noiseless, noise_scale, noise_scales
-from cptkit.search.partition import optimal_partition
+from cptkit.search.penalised import optimal_partition
 
 ESTIMATORS = ("likelihood", "differences")
 MAX_RHO = 0.999

@@ -11,7 +11,7 @@ from cptkit.models.costs.regression import regression_cost
 from cptkit.models.penalties import SHORT_SERIES, Penalty, penalty_value
 from cptkit.models.regression import Design, fit_segments
 from cptkit.models.signal import segment_bounds
-from cptkit.search.partition import optimal_partition
+from cptkit.search.penalised import optimal_partition
 
 SHORTEST_WITH_LAGS = 6
 """Lags fit some shorter stretch of any noise almost exactly, which a segment's own variance rewards."""

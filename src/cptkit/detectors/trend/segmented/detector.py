@@ -27,7 +27,7 @@ from cptkit.models.regression import least_noise
 from cptkit.models.scaling import Sigma, centre_of, noise_scale, noise_scales, unit_times
 from cptkit.models.signal import segment_bounds, segment_means, segment_slopes
 from cptkit.search.exact import exactly
-from cptkit.search.partition import optimal_partition
+from cptkit.search.penalised import optimal_partition
 
 MAX_OBSERVATIONS = 2_000_000
 _ON_A_POINT = 1e-6
