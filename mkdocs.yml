@@ -35,7 +35,7 @@ nav:
       - Power: power.md
       - Monitoring: monitoring.md
       - Clusters: clusters.md
-      - compiling.md
+      - Compiling: compiling.md
       - From ruptures or R: migrating.md
   - Command line:
       - Commands: command-line.md

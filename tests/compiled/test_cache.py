@@ -24,7 +24,7 @@ def test_an_edit_to_an_imported_file_changes_a_kernels_cache_key(tmp_path, monke
 
 def test_every_kernels_cache_key_covers_all_that_its_file_imports():
     graph = grimp.build_graph("cptkit", exclude_type_checking_imports=True, cache_dir=None)
-    kernels = graph.find_modules_that_directly_import(cache.__name__)
+    kernels = graph.find_modules_that_directly_import(jit.__name__)
     files = {module: Path(importlib.util.find_spec(module).origin) for module in graph.modules}
     kernels = [each for each in kernels if re.search(r"^@\w*kernel$", files[each].read_text(), re.MULTILINE)]
     assert "cptkit.search.partition" in kernels

@@ -40,6 +40,7 @@ def test_the_vectorising_logarithm_matches_numpys():
     values = np.concatenate((np.geomspace(1e-300, 1e300, 5000), np.linspace(0.5, 2, 5001)))
     ours = jit.kernel(lambda array: [log(value) for value in array])(values)
     np.testing.assert_allclose(ours, np.log(values), rtol=1e-15, atol=1e-300)
+    assert ours == [log(value) for value in values] == log(values).tolist()
 
 
 def test_a_product_is_exact_whether_compiled_or_in_scalars_or_in_lanes():

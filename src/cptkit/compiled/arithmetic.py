@@ -1,12 +1,14 @@
 """Arithmetic that vectorises, and double-double arithmetic (Dekker 1971) for sums that cancel."""
 
 import math
+import struct
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from cptkit.compiled.jit import compiled_as, inline, instruction, kernel
+from cptkit.compiled.lanes import real
 
 Pair = tuple[float, float]
 """A value held as an unevaluated sum of two floats: about 32 digits."""
@@ -33,8 +35,8 @@ def _bitcast(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @instruction("f8(f8, f8, f8)", _llvm_function("llvm.fma"))
 def fma(a: float, b: float, c: float) -> float:
-    """a * b + c. Compiled, it is one instruction, and rounds once."""
-    return a * b + c
+    """a * b + c, rounded once, but for uncompiled `lanes`: NumPy has no fused multiply-add."""
+    return a * b + c if type(c) is np.ndarray else math.fma(a, b, c)
 
 
 @instruction("f8(f8, f8)", _llvm_function("llvm.minnum", ("nnan", "nsz")))
@@ -50,13 +52,13 @@ def larger(a: Any, b: Any) -> Any:
 
 
 @instruction("i8(f8)", _bitcast)
-def _bits_of(value: float) -> int:
-    return int(np.float64(value).view(np.int64))
+def _bits_of(value: Any) -> Any:
+    return value.view(np.int64) if type(value) is np.ndarray else int.from_bytes(struct.pack(">d", value))
 
 
 @instruction("f8(i8)", _bitcast)
-def _float_of(bits: int) -> float:
-    return float(np.int64(bits).view(np.float64))
+def _float_of(bits: Any) -> Any:
+    return bits.view(np.float64) if type(bits) is np.ndarray else struct.unpack(">d", bits.to_bytes(8))[0]
 
 
 @compiled_as(lambda position: np.uint64(position))
@@ -75,7 +77,12 @@ def magnitude(values: np.ndarray) -> float:
     return largest
 
 
-def _series_log(value: float) -> float:
+@inline
+def log(value: Any) -> Any:
+    """The natural logarithm of a positive, finite, normal number. Unlike libm's, it vectorises.
+
+    It has no fused multiply-add, so that it rounds alike compiled or not, and costs that tie break alike.
+    """
     bits = _bits_of(value * 1.0)
     exponent = (bits - _SQRT_HALF_BITS) >> 52
     mantissa = _float_of(bits - (exponent << 52))
@@ -83,20 +90,14 @@ def _series_log(value: float) -> float:
     # log(m) = 2 atanh(ratio), with |ratio| < 0.172; the series is split in two to shorten its chain.
     square = ratio * ratio
     fourth = square * square
-    even = fma(fma(fma(fma(2 / 17, fourth, 2 / 13), fourth, 2 / 9), fourth, 2 / 5), fourth, 2.0)
-    odd = fma(fma(fma(fma(2 / 19, fourth, 2 / 15), fourth, 2 / 11), fourth, 2 / 7), fourth, 2 / 3)
-    return fma(float(np.int32(exponent)), _LOG_2, ratio * fma(odd, square, even))
-
-
-@compiled_as(_series_log)
-def log(value: Any) -> Any:
-    """The natural logarithm of a positive, finite, normal number. Unlike libm's, it vectorises."""
-    return math.log(value) if type(value) is not np.ndarray and value > 0 else np.log(value)
+    even = (((2 / 17 * fourth + 2 / 13) * fourth + 2 / 9) * fourth + 2 / 5) * fourth + 2.0
+    odd = (((2 / 19 * fourth + 2 / 15) * fourth + 2 / 11) * fourth + 2 / 7) * fourth + 2 / 3
+    return real(exponent) * _LOG_2 + ratio * (odd * square + even)
 
 
 @compiled_as(lambda a, b, product: fma(a, b, -product))
 def _product_error(a: float, b: float, product: float) -> float:
-    """Exactly what was lost in rounding a * b to `product`. NumPy has no fused multiply-add."""
+    """Exactly what was lost in rounding a * b to `product`, in `lanes` too."""
     if type(product) is not np.ndarray and math.isfinite(product):
         return math.fma(a, b, -product)
     scaled_a, scaled_b = _SPLITTER * a, _SPLITTER * b

@@ -8,6 +8,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 
+import numpy as np
+
+_WORTH_BLAS = 2e7  # multiplications
+
 # Work inside a study's task stays on that task's thread: the workers are already busy.
 _inside_task = contextvars.ContextVar("inside_task", default=False)
 
@@ -46,3 +50,8 @@ def side_by_side[A, B](first: Callable[[], A], second: Callable[[], B]) -> tuple
     threading.Thread(target=work, daemon=True).start()
     other = second()
     return outcome.result(), other
+
+
+def row_products(rows: np.ndarray) -> np.ndarray:
+    """rows @ rows.T. BLAS's threads spin long after a small product, and keep other processes waiting."""
+    return rows @ rows.T if len(rows) * rows.size > _WORTH_BLAS else np.einsum("it,jt->ij", rows, rows)

@@ -1,15 +1,19 @@
 """Permutation tests that stop once they can no longer reject (Besag and Clifford 1991)."""
 
 import math
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from cptkit.core import checks
+from cptkit.core.cores import side_by_side
 
 MAX_REPLICATES = 1_000_000
 _TIE = 1e-9
+_WORTH_A_THREAD = 1e-3  # seconds
 
 
 def count_replicates(name: str, requested: int | None, default: int, alpha: float) -> int:
@@ -42,13 +46,27 @@ class PermutationTest:
     def settings(self) -> dict[str, float]:
         return {"alpha": self.alpha, "n_permutations": self.n_permutations}
 
-    def p_value(self, observed: float, permuted: Callable[[np.random.Generator], float]) -> float:
-        """How often a permuted statistic reaches the observed one.
+    def p_value[T](
+        self, observed: float, permute: Callable[[np.random.Generator], T], statistic: Callable[[T], float]
+    ) -> float:
+        """How often the statistic of a permutation reaches the observed one.
 
         Stopping early never changes whether this is at most alpha. Above alpha, it rests on fewer draws.
         """
-        rng, reached, drawn = np.random.default_rng(self.seeds.spawn(1)[0]), 0, 0
+        statistics, reached, drawn = self._statistics(permute, statistic), 0, 0
         while drawn < self.n_permutations and (reached + 1) / (self.n_permutations + 1) <= self.alpha:
-            reached += permuted(rng) >= observed - _TIE * abs(observed)
+            reached += next(statistics) >= observed - _TIE * abs(observed)
             drawn += 1
         return float(reached + 1) / (drawn + 1)
+
+    def _statistics[T](
+        self, permute: Callable[[np.random.Generator], T], statistic: Callable[[T], float]
+    ) -> Iterator[float]:
+        """Permutations are drawn in turn, and measured two at once where that is worth a thread."""
+        rng, started = np.random.default_rng(self.seeds.spawn(1)[0]), time.perf_counter()
+        first = statistic(permute(rng))
+        slow = time.perf_counter() - started > _WORTH_A_THREAD
+        yield first
+        while True:
+            pair = partial(statistic, permute(rng)), partial(statistic, permute(rng))
+            yield from side_by_side(*pair) if slow else (each() for each in pair)

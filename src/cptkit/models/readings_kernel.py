@@ -146,7 +146,7 @@ def bends_beyond_chance(x: np.ndarray, times: np.ndarray) -> np.ndarray:
             near = (abs(bend) <= larger(3 * limit, 1.5 * unit)) | (move <= error)
             tie = (x[at(i + 2)] == x[at(i + 1)]) & (x[at(i + 1)] != x[at(i)])
             misses += (abs(bend) > limit) & (near | tie)
-            lines, stretches, was_line = lines + line, stretches + (line & ~was_line), line
+            lines, stretches, was_line = lines + line, stretches + (line > was_line), line
         if lines >= _LEAST_SHARE * m and stretches >= max(LEAST_STRETCHES, _BEYOND_CHANCE * misses):
             return bends
     return np.empty(0)

@@ -109,8 +109,9 @@ def _workers(n_jobs: int) -> tuple[Any, int]:
 
 
 def _map_locally(job: Job, tasks: list[Any], workers: int, may_move: bool, bar: ProgressBar) -> list[Any]:
-    processes = 0
-    with ThreadMap(job, tasks, workers) as threads:
+    threads, processes = ThreadMap(job, tasks, workers), 0
+    try:
+        threads.start()
         while not threads.wait(_SECONDS_BETWEEN_UPDATES):
             bar.update(threads.completed)
             if may_move and (wanted := threads.processes_worth_starting()):
@@ -118,6 +119,8 @@ def _map_locally(job: Job, tasks: list[Any], workers: int, may_move: bool, bar: 
                 if can_leave_process(job, tasks):
                     processes = wanted
                     threads.stop()
+    finally:
+        threads.stop()
     results = threads.results()
     bar.update(done := len(results))
     if done < len(tasks):

@@ -9,7 +9,7 @@ import statistics
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 from cptkit.core.cores import as_task
 
@@ -22,7 +22,7 @@ _BUSY = 0.75
 
 
 class ThreadMap:
-    """Calls `job` on each task in turn, from entering until it is left or stopped."""
+    """Calls `job` on each task in turn, from `start` until `stop`."""
 
     def __init__(self, job: Callable[[Any], Any], tasks: list[Any], workers: int) -> None:
         self._job, self._count, self._waiting = job, len(tasks), enumerate(tasks)
@@ -36,13 +36,9 @@ class ThreadMap:
             for _ in range(workers)
         ]
 
-    def __enter__(self) -> Self:
+    def start(self) -> None:
         for thread in self._threads:
             thread.start()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.stop()
 
     @property
     def completed(self) -> int:

@@ -53,7 +53,7 @@ def _log_integral(a: float, c: float, within: float, between: float, limit: floa
     )
     if shared - whole < -40.0:
         return whole
-    return whole + math.log1p(-math.exp(shared - whole) * _beta_fraction(c, a, within / total) / c)
+    return whole + math.log1p(-np.exp(shared - whole) * _beta_fraction(c, a, within / total) / c)
 
 
 @subroutine
@@ -123,16 +123,16 @@ def sweep(
                     priors[count] = _log_prior(problem, count)
             current = _log_likelihood(problem, blocks, within, between, 0.0) + priors[blocks]
             idle = _log_likelihood(problem, blocks + 1, within, between, 0.0) + priors[blocks + 1]
-            idle_odds, work = math.exp(idle - current), checkpoint(work + 1000)
+            idle_odds, work = np.exp(idle - current), checkpoint(work + 1000)
         present = following[at(start)] == i
         end = following[at(i)] if present else following[at(start)]
         gain, u = _gain(sums, start, i, end), rng.random()
         # The odds of a split that gains nothing bound those of any split, which settles most places at once.
-        if not present and gain < within and u >= idle_odds * math.exp(exponent * gain / (within - gain)):
+        if not present and gain < within and u >= idle_odds * np.exp(exponent * gain / (within - gain)):
             continue
         step = -1 if present else 1
         other = _log_likelihood(problem, blocks + step, within - step * gain, between + step * gain, 0.0)
-        if u * (1.0 + math.exp(current - other - priors[blocks + step])) < 1.0:
+        if u * (1.0 + np.exp(current - other - priors[blocks + step])) < 1.0:
             blocks, within, between = blocks + step, within - step * gain, between + step * gain
             following[start], following[i] = end if present else i, end
             present, idle_odds = not present, np.nan
@@ -149,11 +149,11 @@ def sweep(
             if start < moved < end:
                 gain = _gain(sums, start, moved, end) - _gain(sums, start, place, end)
                 other = _log_likelihood(problem, blocks, within - gain, between + gain, 0.0)
-                if rng.random() < math.exp(other - current):
+                if rng.random() < np.exp(other - current):
                     place, current, within, between = moved, other, within - gain, between + gain
         following[start], following[place] = place, end
         start, work = place, checkpoint(work + 1000)
-    return min(math.exp(_log_likelihood(problem, blocks, within, between, 1.0) - current), problem.w0)
+    return min(np.exp(_log_likelihood(problem, blocks, within, between, 1.0) - current), problem.w0)
 
 
 @kernel

@@ -13,6 +13,7 @@ import numpy as np
 
 from cptkit.core import checks
 from cptkit.core.contract import Finding, Sample
+from cptkit.core.cores import row_products
 from cptkit.core.options import at_most_one, refuse_beside, require_length
 from cptkit.inference.attribution import moved_columns
 from cptkit.models.points import scaled_points
@@ -176,9 +177,9 @@ def _sparse_direction(cusums: np.ndarray, shrinkage: float) -> np.ndarray:
     shrunk = cusums[active]
     shrunk -= shrunk.clip(-shrinkage, shrinkage)
     if len(shrunk) <= shrunk.shape[1]:
-        leading = _leading_eigenvector(shrunk @ shrunk.T)
+        leading = _leading_eigenvector(row_products(shrunk))
     else:
-        leading = shrunk @ _leading_eigenvector(shrunk.T @ shrunk)
+        leading = shrunk @ _leading_eigenvector(row_products(shrunk.T))
     leading /= leading[np.abs(leading).argmax()]
     direction[active] = leading / np.linalg.norm(leading)
     return direction

@@ -80,10 +80,10 @@ def ecp(
         bounds = itertools.pairwise([0, *sorted(splits), data.n])
         segments = [np.arange(start, end) for start, end in bounds if end - start >= 2 * min_size]
 
-        def permuted(rng: np.random.Generator) -> float:
-            return max(best_energy_split(distances, rng.permutation(rows), min_size)[1] for rows in segments)
+        def largest(orders: list[np.ndarray]) -> float:
+            return max(best_energy_split(distances, order, min_size)[1] for order in orders)
 
-        p_values.append(test.p_value(divergence, permuted))
+        p_values.append(test.p_value(divergence, lambda rng: list(map(rng.permutation, segments)), largest))
         return p_values[-1] <= test.alpha
 
     splits, _ = divide(data.n, best_split, significant, min_size, n_changes, max_changes)

@@ -88,14 +88,17 @@ def kcp(
     costs, last = search_by_count(running, math.sqrt(median), most, 1)
     details = {"scatter": costs / size, "median_squared_distance": median}
 
-    def permuted(rng: np.random.Generator) -> float:
-        shuffled = _running_statistics(rng.permutation(points, axis=1), change_in, window)
+    def permute(rng: np.random.Generator) -> np.ndarray:
+        return rng.permutation(points, axis=1)
+
+    def drop(permuted: np.ndarray) -> float:
+        shuffled = _running_statistics(permuted, change_in, window)
         spread = math.sqrt(_median_squared_distance(shuffled))
         return _largest_drop(search_by_count(shuffled, spread, tested, 1)[0])
 
     count = n_changes
     if count is None:
-        details["p_value"] = p_value = test.p_value(_largest_drop(costs[: tested + 1]), permuted)
+        details["p_value"] = p_value = test.p_value(_largest_drop(costs[: tested + 1]), permute, drop)
         allowed = costs if max_changes is None else costs[: max_changes + 1]
         count = _most_stable_count(allowed, size) if p_value <= test.alpha else 0
     found = trace(last, count) + bandwidth

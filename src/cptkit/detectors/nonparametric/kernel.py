@@ -10,6 +10,7 @@ import numpy as np
 
 from cptkit.core import checks
 from cptkit.core.contract import Finding, Sample
+from cptkit.core.cores import row_products
 from cptkit.core.options import require_length
 from cptkit.models.distances import squared_distance_matrix
 from cptkit.models.noiseless import noiseless_finding
@@ -117,5 +118,5 @@ def _eigenvalue_moments(points: np.ndarray) -> tuple[float, float]:
     gram = np.exp(-squared_distance_matrix(points.take(np.append(starts, starts + 1), axis=1)))
     products = (gram[:m, :m] + gram[m:, m:] - gram[:m, m:] - gram[m:, :m]).astype(float) / 2
     np.fill_diagonal(products, 0.0)
-    squared = products @ products
+    squared = row_products(products)  # it is symmetric
     return float(squared.trace()) / math.perm(m, 2), float((squared * products).sum()) / math.perm(m, 3)

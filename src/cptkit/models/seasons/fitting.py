@@ -10,7 +10,7 @@ from cptkit.models.arma import fit_arma
 from cptkit.models.constants import EVIDENCE, LEAST_CYCLES, VISIBLE
 from cptkit.models.seasons.cycles import Cycle, Grid
 from cptkit.models.seasons.periods import likeliest_period
-from cptkit.models.seasons.profiles import Profile, fit_profile, running_level
+from cptkit.models.seasons.profiles import Profile, curve_at, fit_profile, running_level
 
 
 class Seasons(NamedTuple):
@@ -127,6 +127,9 @@ def sharpened(x: np.ndarray, grid: Grid, period: float) -> Profile:
 
 def _derivative(profile: Profile) -> np.ndarray:
     """The season's slope at each observation, in turns."""
-    shift, phase = 0.5 / min(profile.cycle.period, profile.cycle.bins), profile.cycle.turns % 1
-    ahead, behind = np.interp([phase + shift, phase - shift], phase, profile.values, period=1)
-    return (ahead - behind) / (2 * shift)
+    cycle = profile.cycle
+    shift, orders = 0.5 / min(cycle.period, cycle.bins), np.arange(len(profile.amplitudes))
+    # A central difference over one step, harmonic by harmonic.
+    return curve_at(
+        profile.amplitudes * 1j * np.sin(2 * np.pi * orders * shift) / shift, cycle.bins, cycle.turns
+    )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cptkit.models.arma import fit_arma
-from cptkit.models.constants import CLIP, EVIDENCE
+from cptkit.models.constants import CLIP, EVIDENCE, WINDOW
 from cptkit.models.robust import median
 from cptkit.models.seasons.cycles import Cycle
 
@@ -15,6 +15,7 @@ class Profile(NamedTuple):
     """A season's value at each observation, its number of parameters, and the deviance saved beyond them.
 
     `repeats` is how many times the season repeats within the cycle, to judge by its clear harmonics.
+    `amplitudes` are those of its harmonics, and of its mean.
     """
 
     cycle: Cycle
@@ -22,6 +23,7 @@ class Profile(NamedTuple):
     n_parameters: int
     evidence: float
     repeats: int = 1
+    amplitudes: np.ndarray = np.zeros(1)
 
     @property
     def is_clear(self) -> bool:
@@ -31,6 +33,10 @@ class Profile(NamedTuple):
 def fit_profile(x: np.ndarray, cycle: Cycle) -> Profile:
     """The season in x, which has no trend."""
     n, bins = len(x), cycle.bins
+    if (block := _block_size(cycle)) > 1:
+        means, turns = (each[: n - n % block].reshape(-1, block).mean(axis=1) for each in (x, cycle.turns))
+        coarse = fit_profile(means, cycle._replace(turns=turns, period=cycle.period / block))
+        return coarse._replace(cycle=cycle, values=curve_at(coarse.amplitudes, bins, cycle.turns))
     phase = cycle.turns % 1 * bins
     nearest = np.rint(phase).astype(np.int64)
     exact, which = np.abs(phase - nearest).max() < 1e-6, nearest % bins
@@ -44,12 +50,9 @@ def fit_profile(x: np.ndarray, cycle: Cycle) -> Profile:
         return np.fft.rfft(filled) / bins
 
     def values(amplitudes: np.ndarray) -> np.ndarray:
-        if exact:
-            return np.fft.irfft(amplitudes * bins, bins)[which]
-        fine = max(8 * bins, 8192)
-        scales = np.where(2 * np.arange(len(amplitudes)) == bins, fine / 2, fine)
-        curve = np.fft.irfft(amplitudes * scales, fine)
-        return np.interp(phase * (fine / bins), np.arange(fine + 1), np.append(curve, curve[0]))
+        return (
+            np.fft.irfft(amplitudes * bins, bins)[which] if exact else curve_at(amplitudes, bins, cycle.turns)
+        )
 
     # Over one whole cycle the season cancels, which leaves what the series does besides.
     level = running_level(x, cycle)
@@ -64,15 +67,31 @@ def fit_profile(x: np.ndarray, cycle: Cycle) -> Profile:
     repeats = max(int(np.gcd.reduce(np.flatnonzero(heights > math.log(bins) + 4))), 1)
     kept[: int(np.append(0.0, np.minimum(heights[1:], 8) - 2).cumsum().argmax()) + 1] = True
     kept[0] = False
-    season = values(amplitudes * kept)
+    season = values(amplitudes := amplitudes * kept)
     if not exact:  # binning blurs a profile, and each pass restores most of what the last one lost
         for _ in range(2):
             left = x - season
             left = (left - running_level(left, cycle)).clip(-reach, reach)
-            season += values(harmonics(np.bincount(which, left, bins) / np.maximum(counts, 1)) * kept)
+            amplitudes += harmonics(np.bincount(which, left, bins) / np.maximum(counts, 1)) * kept
+            season = values(amplitudes)
     count = min(2 * int(kept.sum()), len(seen) - 1)
-    season -= np.mean(np.bincount(which, season)[seen] / counts[seen])
-    return Profile(cycle, season, count, float(2 * heights[kept].sum() - 2 * count), repeats)
+    amplitudes[0] = -np.mean(np.bincount(which, season)[seen] / counts[seen])
+    season += amplitudes[0].real
+    return Profile(cycle, season, count, float(2 * heights[kept].sum() - 2 * count), repeats, amplitudes)
+
+
+def curve_at(amplitudes: np.ndarray, bins: int, turns: np.ndarray) -> np.ndarray:
+    """The season that has these harmonics, at any phases."""
+    fine = max(8 * bins, 8192)
+    curve = np.fft.irfft(amplitudes * np.where(2 * np.arange(len(amplitudes)) == bins, fine / 2, fine), fine)
+    places = (turns - np.floor(turns)) * fine
+    below = np.minimum(places.astype(np.int64), fine - 1)
+    return curve[below] + (places - below) * (np.roll(curve, -1) - curve)[below]
+
+
+def _block_size(cycle: Cycle) -> int:
+    """How many neighbours in a long series can be averaged first, as they share half a bin."""
+    return int(len(cycle.turns) / max(2 * cycle.bins * (cycle.turns[-1] - cycle.turns[0]), WINDOW))
 
 
 def _spectrum(rest: np.ndarray, cycle: Cycle, count: int) -> np.ndarray:
