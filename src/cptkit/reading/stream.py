@@ -2,15 +2,19 @@
 
 import codecs
 import io
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from cptkit.reading.cells import MISSING, kind_of, tidied
 from cptkit.reading.delimited import find_separator, split_rows
-from cptkit.reading.layout import HEAD_ROWS, Row, find_layout
-from cptkit.reading.table import Options, ReadError, find_name, listed, quoted
+from cptkit.reading.layout import HEAD_ROWS, find_layout
+from cptkit.reading.table import TEXT, Options, ReadError, find_name, listed, quoted
 from cptkit.reading.timeline import names_time
 
 LONGEST_LINE = 2**24
@@ -19,10 +23,24 @@ _BLOCK_BYTES = 2**16
 
 @dataclass
 class Block:
-    """Some rows' numbers, and their times as written if the stream has a time column."""
+    """The rows that have arrived since the last block.
 
-    values: list[list[float]]
-    labels: list[str]
+    Attributes
+    ----------
+    values : (rows, columns) floats, with NaN for a gap and for whatever could not be read
+    lines : the line, from 1, on which each row begins
+    labels : each row's time as written, or None if the stream has no time column
+    times : those times as dates, durations or numbers, missing where unreadable; None for mere labels
+    groups : each row's names in the `by` columns (None if it has none), or None without `by`
+    notes : sentences for the user, such as one for each bad line
+    """
+
+    values: np.ndarray
+    lines: list[int]
+    labels: list[str] | None
+    times: pd.Index | None
+    groups: list[tuple[str, ...] | None] | None
+    notes: list[str]
 
 
 class Stream:
@@ -59,59 +77,65 @@ class Stream:
             for i, name in enumerate(names)
         }
         self.columns = [find_name(name, names) for name in options.column]
+        self.by = [find_name(name, names) for name in options.by]
         timed = [name for name in names if kinds[name] == "date"]
         timed += [name for name in names if names_time(name) and len(names) > 1 and name not in self.columns]
         self.time = next(iter(timed), None)
         if options.time is not None:
             self.time = None if options.time.lower() == "none" else find_name(options.time, names)
             timed = [self.time or ""]
+        self._dated = kinds.get(self.time or "") == "date"
         # A named column that is still empty may fill with numbers.
         self.columns = self.columns or [
             name
             for i, name in enumerate(names, 1)
-            if name not in timed and (kinds[name] == "number" or (not kinds[name] and name != f"column {i}"))
+            if name not in timed + self.by
+            and (kinds[name] == "number" or (not kinds[name] and name != f"column {i}"))
         ]
         if not self.columns:
             raise ReadError(f"there is no numeric column among {listed(names)}. Choose one with --column.")
 
     def __iter__(self) -> Iterator[Block]:
-        yield from self._blocks(self._waiting)
-        for lines in self._batches:
-            yield from self._blocks(lines)
-
-    def _blocks(self, lines: list[str]) -> Iterator[Block]:
-        """The lines as one block. The rows before a bad one still count, since they may raise an alarm."""
-        block = Block([], [])
-        width, positions = len(self._names), [self._names.index(name) for name in self.columns]
-        time = None if self.time is None else self._names.index(self.time)
-        try:
-            for row in split_rows(lines, self._separator):
-                self._row += 1
-                if len(row) != width:
-                    if width > 1 and not "".join(row).strip():
-                        continue
-                    if "".join(row[width:]).strip():
-                        raise ReadError(f"row {self._row} has {len(row)} cells, but the first has {width}.")
-                    row += [""] * width
-                block.values.append([self._number(row, position) for position in positions])
-                if time is not None:
-                    block.labels.append(row[time].strip())
-        finally:
-            if block.values:
+        for lines in itertools.chain([self._waiting], self._batches):
+            if (block := self._block(lines)).lines:
                 yield block
 
-    def _number(self, row: Row, position: int) -> float:
-        cell = tidied(row[position])
-        if cell.lower() in self._missing:
-            return math.nan
-        try:
-            if math.isfinite(number := float(cell.replace(",", ".") if self._decimal_comma else cell)):
-                return number
-        except ValueError:
-            pass
-        raise ReadError(
-            f"row {self._row} of column {self._names[position]!r} has {quoted(cell)}, which is not a plain, "
-            f"finite number. Pass --missing={quoted(cell)} if it marks a gap."
+    def _block(self, lines: list[str]) -> Block:
+        width, rows, problems = len(self._names), {}, {}
+        for row in split_rows(lines, self._separator, strict=False):
+            self._row += 1
+            if width > 1 and not "".join(row).strip():
+                continue
+            if "".join(row[width:]).strip() or 0 < len(row) < width:
+                problems[self._row] = f"does not have {width} cells: {quoted(self._separator.join(row))}"
+                row = []
+            rows[self._row] = [cell.strip() for cell in (row + [""] * width)[:width]]
+        cells = pd.DataFrame(list(rows.values()), list(rows), self._names, TEXT)
+        values = np.full((len(cells), len(self.columns)), np.nan)
+        for i, name in enumerate(self.columns):
+            for k, line in enumerate(rows):
+                cell = tidied(rows[line][self._names.index(name)])
+                try:
+                    number = float(cell.replace(",", ".") if self._decimal_comma else cell)
+                except ValueError:
+                    number = math.nan
+                if cell.lower() not in self._missing:
+                    if math.isfinite(number):
+                        values[k, i] = number
+                    else:
+                        problems[line] = f"has {quoted(cell)} in column {name!r}, which is not a number"
+        times = None
+        if self._dated and rows:
+            times = pd.DatetimeIndex(pd.to_datetime(cells[self.time], format="mixed", errors="coerce"))
+        return Block(
+            values,
+            list(rows),
+            None if self.time is None else cells[self.time].tolist(),
+            times,
+            [each if any(each) else None for each in map(tuple, cells[self.by].to_numpy())]
+            if self.by
+            else None,
+            [f"Line {line} {problems[line]}. It counts as a gap." for line in sorted(problems)],
         )
 
 

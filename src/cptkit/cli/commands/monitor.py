@@ -74,8 +74,6 @@ def monitor(
 
 def _blocks(file: str | Path, source: FileOptions) -> tuple[bool, Iterable[tuple[Any, Any]]]:
     """Whether the rows have labels, and the (values, labels) of each block of them."""
-    import numpy as np
-
     from cptkit.reading.stream import Stream
     from cptkit.reading.table import listed
 
@@ -88,7 +86,14 @@ def _blocks(file: str | Path, source: FileOptions) -> tuple[bool, Iterable[tuple
     say(f"Watching {listed(stream.columns)}. Time: {'none' if stream.time is None else repr(stream.time)}.")
     for note in stream.notes:
         say(note)
-    return stream.time is not None, ((np.array(block.values), block.labels) for block in stream)
+
+    def blocks() -> Iterable[tuple[Any, Any]]:
+        for block in stream:
+            for note in block.notes:
+                say(note)
+            yield block.values, block.labels
+
+    return stream.time is not None, blocks()
 
 
 def _print_alarms(alarms: Any, format: Format) -> None:
