@@ -54,6 +54,9 @@ def test_a_folder_loads_with_its_gaps_dates_and_annotators(folder):
 def test_faults_name_their_cause(folder):
     with pytest.raises(ValueError, match="Valid: dated, plain"):
         cpt.load_tcpd("absent", folder)
+    for path in (folder, None):
+        with pytest.raises(ValueError, match="does not ship ten of its series"):
+            cpt.load_tcpd("apple", path)
     with pytest.raises(ValueError, match="not a folder of the Turing dataset"):
         cpt.load_tcpd(path=folder / "nowhere")
     for text in ("{", "{}", "[]"):

@@ -3,7 +3,6 @@
 van den Burg and Williams (2020), "An Evaluation of Change Point Detection Algorithms", arXiv:2003.06222.
 """
 
-import functools
 import json
 import os
 from collections.abc import Callable
@@ -22,6 +21,12 @@ from cptkit.data.one_change import levels
 COMMIT = "83b3039b5c67eaf21a720e3eac4ffdade3fb421c"
 SOURCE = f"https://raw.githubusercontent.com/alan-turing-institute/TCPD/{COMMIT}/"
 _ANNOTATIONS = "annotations.json"
+# fmt: off
+_NOT_SHIPPED = (
+    "apple", "bee_waggle_6", "bitcoin", "iceland_tourism", "measles", "occupancy", "ratner_stock",
+    "robocalls", "scanline_126007", "scanline_42049",
+)
+# fmt: on
 
 
 def load_tcpd(names: Any = None, path: str | os.PathLike[str] | None = None) -> dict[str, Dataset]:
@@ -48,7 +53,15 @@ def load_tcpd(names: Any = None, path: str | os.PathLike[str] | None = None) -> 
     """
     files, locate = _online() if path is None else _in_folder(Path(path).expanduser())
     available = {Path(file).stem: file for file in sorted(files) if file != _ANNOTATIONS}
-    known = functools.partial(checks.choice, valid=available)
+
+    def known(label: str, name: Any) -> str:
+        if isinstance(name, str) and name.lower() in _NOT_SHIPPED and name.lower() not in available:
+            raise ValueError(
+                f"the Turing dataset does not ship ten of its series, for their licences, and {name!r} is "
+                "one. Build it as its repository describes, and pass that folder as path."
+            )
+        return checks.choice(label, name, available)
+
     chosen = list(available) if names is None else levels("series", names, known)
     annotations = _read_json(locate(_ANNOTATIONS))
     return {name: _dataset(name, locate(available[name]), annotations) for name in chosen}
