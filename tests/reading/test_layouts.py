@@ -34,19 +34,21 @@ def test_the_name_that_pandas_gives_a_bare_series_is_no_value():
 
 def test_numbers_with_spaces_between_are_not_run_together():
     content = "year flow\n1871 1120.5\n1872 963.5\n1873 1210.5\n"
-    with pytest.raises(ReadError, match="--separator"):
-        read(content)
-    assert read(content, separator=" ")["flow"].tolist() == [1120.5, 963.5, 1210.5]
+    for separator in (None, " ", "space"):
+        assert read(content, separator=separator)["flow"].tolist() == [1120.5, 963.5, 1210.5]
+    assert read("t x\n1 120\n2 130\n5 125\n")["x"].tolist() == [120, 130, 125]
+    assert read("Flow rate\n1 120\n1 130\n2 125\n")["Flow rate"].tolist() == [1120, 1130, 2125]
     with pytest.raises(ReadError, match="row 3"):
         read("x\n1 120\n1 2345\n963\n")
 
 
 @pytest.mark.parametrize("times", [range(1990, 2010), pd.date_range("2024-01-01", periods=20).date])
 @pytest.mark.parametrize("label", ["item,", ""])
-def test_a_table_with_time_across_is_refused(times, label):
+def test_a_table_with_time_across_is_turned(times, label):
     rows = [",".join(map(str, times)), *[",".join(["1.5", "2.5"] * 10)] * 3]
-    with pytest.raises(ReadError, match=r"along row 1.*Transpose"):
-        read("\n".join(label + row for row in rows))
+    frame = read("\n".join(label + row for row in rows))
+    assert list(frame.index.astype(str)) == list(map(str, times))
+    np.testing.assert_array_equal(frame.T, [[1.5, 2.5] * 10] * 3)
 
 
 def test_merged_headings_name_the_columns_below_them():

@@ -56,14 +56,13 @@ def test_an_ambiguity_is_named_and_an_option_settles_it(content, message, option
         ("date,x\n", "no rows of data"),
         ("a,b\nx,y\nz,w\n", "no numeric column"),
         ("year,x\n2001,900\n2002,1,234\n2003,800\n", "row 3 has 3 cells"),
-        ("x\n900\n1.2k\n800\n", "row 3.*'1.2k'"),
+        ("x\n900\n1.2 kg\n800\n", "row 3.*'1.2 kg'"),
         ("x\n$9\n€8\n$7\n", "row 3.*'€8'"),
         ("x\n5%\n0.06\n7%\n", "row 3.*'0.06'"),
         ("year;x\n2001;1.5\n2002;2,5\n2003;3.5\n", "row 3.*decimal mark"),
-        ('x,y,note\n1,2,a\n3,4,"open\n5,6,b\n7,8,c\n', "quote"),
         (b"PK\x03\x04 not a workbook", "workbook cannot be opened"),
         (b"PAR1 not Parquet", "Parquet file cannot be opened"),
-        ("x\n1\n2\n".encode("utf-16-le"), "--encoding"),
+        (bytes(range(256)), "--encoding"),
     ],
 )
 def test_a_broken_file_is_refused(content, message):

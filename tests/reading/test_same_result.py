@@ -52,6 +52,7 @@ FILES = {
     "typographic minus": text(number=lambda value: f"{value:.2f}".replace("-", "−")),
     "utf-8 mark": text().encode("utf-8-sig"),
     "utf-16": text(separator="\t", end="\r\n").encode("utf-16"),
+    "utf-16 with no mark": text().encode("utf-16-le"),
     "cp1252": text(number="£{:.2f}".format).encode("cp1252"),
     "title": "Sales report, 2024\n\n" + text(),
     "title without a gap": "Sales report\n" + text(),
@@ -173,8 +174,6 @@ def test_the_time_and_the_data_are_told_apart(content, columns, time):
     ],
 )
 def test_forms_of_date(cells, last):
-    if last < "1677" and pd.__version__ < "3":
-        pytest.skip("pandas 2 has no dates so early")
     assert read("date,x\n" + "".join(f"{cell},1\n" for cell in cells)).index[-1] == pd.Timestamp(last)
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from cptkit.reading.series import Reading
     from cptkit.reading.table import Options
 
-FILE_HELP = "A CSV, TSV, Excel or Parquet file, or - for standard input."
+FILE_HELP = "A CSV, TSV, Excel, Parquet or JSON file, or - for standard input."
 File = Annotated[str, typer.Argument(metavar="FILE", help=FILE_HELP, show_default=False)]
 Method = Annotated[str, typer.Option("--method", "-m", metavar="NAME", help="See `cptkit methods`.")]
 Methods = Annotated[
@@ -85,12 +85,13 @@ class FileOptions:
             help="The column that orders the rows, or none. By default, dates or years.",
         ),
     ] = None
-    sheet: Annotated[str | None, columns(help="A workbook's sheet. By default, the first with a table.")] = (
+    sheet: Annotated[str | None, columns(help="A workbook's sheet. By default, the first visible table.")] = (
         None
     )
     header: Annotated[int | None, reading(metavar="ROW", help="The row of names, from 1; 0 if none.")] = None
     separator: Annotated[
-        str | None, reading("--separator", "--sep", metavar="MARK", help="Between cells, such as ';' or tab.")
+        str | None,
+        reading("--separator", "--sep", metavar="MARK", help="Between cells, such as ';', tab or space."),
     ] = None
     decimal: Annotated[str | None, reading(metavar="MARK", help="The decimal mark: '.' or ','.")] = None
     encoding: Annotated[str | None, reading(metavar="NAME", help="Such as cp1251 or shift_jis.")] = None

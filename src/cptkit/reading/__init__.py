@@ -31,7 +31,7 @@ def read(
     sort: bool = False,
     repeats: str | None = None,
 ) -> pd.DataFrame:
-    """Read a series from a CSV, TSV, Excel or Parquet file.
+    """Read a series from a CSV, TSV, Excel, Parquet or JSON file.
 
     Parameters
     ----------
@@ -43,7 +43,7 @@ def read(
     by : str or list of str, optional
         The columns that name each series of a long table.
     sheet : str or int, optional
-        A workbook's sheet, by name or by number from 1. By default, the first that holds a table.
+        A workbook's sheet, by name or by number from 1. By default, the first visible one that holds a table.
     header : int, optional
         The row that names the columns, from 1, or 0 if none does.
     separator, encoding, decimal : str, optional
@@ -81,24 +81,9 @@ def read(
     1871  1120.5
     1872   963.0
     """
-    options = Options(
-        column=_names(column),
-        time=None if time is None else str(time),
-        by=_names(by),
-        sheet=None if sheet is None else str(sheet),
-        header=header,
-        separator=separator,
-        encoding=encoding,
-        decimal=decimal,
-        missing=_names(missing),
-        dayfirst=dayfirst,
-        date_format=date_format,
-        timezone=timezone,
-        sort=sort,
-        repeats=repeats,
-    )
+    keywords = {name: value for name, value in locals().items() if name != "path"}
     try:
-        reading = read_series(path, options)
+        reading = read_series(path, Options(**keywords))
     except ReadError as error:
         if " --" in str(error):
             error.add_note("In Python, these options are keywords of read(); --monthfirst is dayfirst=False.")
@@ -107,9 +92,3 @@ def read(
         logging.getLogger("cptkit").warning(note)
     reading.frame.attrs["notes"] = reading.notes
     return reading.frame
-
-
-def _names(given: str | Sequence[str] | None) -> tuple[str, ...]:
-    if given is None:
-        return ()
-    return (str(given),) if isinstance(given, str | int | float) else tuple(map(str, given))

@@ -5,128 +5,135 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from cptkit.core.display import counted
-from cptkit.reading.cells import kind_of
-from cptkit.reading.table import TEXT, ReadError, quoted, unique_names
+from cptkit.core.text.cells import kind_of, shown
+from cptkit.reading.table import Options, ReadError, listed, named_rows, quoted, unique_names
+from cptkit.reading.turning import times_across
 
 HEAD_ROWS = 300
 _BLOCK_ROWS = 20_000
 _LONGEST_FOOTER = 30
-_TIMES_ACROSS = 8
 _VALUES = ("date", "number")
+COMMENT = r"\s*#+(?:\s+(?!of\b)|$|(?<=##))"  # "# of visits" is a name
 TOTAL = r"(?i)(grand |overall )?(totals?|sum|summe|gesamt|average|mean)\b"
 _FOOTNOTE = r"(?i)(sources?|notes?|quelle)\b|[*#©]"
 _UNIT = r"(?i)[(\[].*[)\]]|-|%|°.|.{1,4}/.{1,4}|[ymd]{1,4}[-/.][ymd]{2}.*|units?|[kcm]?[gm]|usd|eur|gbp|[$£€]"
 
-Row = Sequence[str]
+type Row = Sequence[Any]
 
 
 @dataclass
 class Layout:
-    """The columns' names, how many rows come before the data, and what to say about those rows."""
+    """The columns' names, how many rows come before the data, and what to say about those rows.
+
+    `labels` are the columns that only label the rows. With a `lone` column, an empty line is an empty cell.
+    """
 
     names: list[str]
     start: int
     notes: list[str]
+    labels: list[str]
+    leads_with_value: bool
+    lone: bool
+
+    def is_comment(self, row: Row) -> bool:
+        """Among labels, #12 in a whole row is one more label."""
+        if not (row and isinstance(row[0], str) and row[0].startswith("#")) or kind_of(row[0]) == "missing":
+            return False
+        return self.leads_with_value or _is_remark(row) or len(row) < len(self.names)
 
 
-def find_layout(head: Sequence[Row], header: int | None = None) -> Layout:
-    """The layout that a file's first rows show. `header` is the row of names from 1, or 0 for none."""
+def find_layout(rows: Sequence[Row], options: Options) -> Layout:
+    """The layout that a file's first rows show."""
+    header, written = options.header, [[shown(cell) for cell in row] for row in rows]
+    head = [[] if _is_remark(row) else row for row in written]
     if not any(map(_has_text, head)):
         raise ReadError("the file is empty.")
     if header is None:
-        _refuse_time_across(head)
-        named, start = _locate(head)
+        named, start = _row_of_times(head) or _locate(head)
     elif header > len(head):
         raise ReadError(f"--header is {header}, past the file's first {counted(len(head), 'row')}.")
     else:
         named, start = header - 1 if header else None, header
+    body = [row for row in head[start:] if _has_text(row)]
+    width = Counter(map(len, body)).most_common(1)[0][0] if body else 0
+    if named is None and header is None:
+        comments = [i for i in range(start) if not head[i] and re.search(r"[^\W\d]", "".join(written[i]))]
+        named = next((i for i in comments[-1:] if len(written[i]) == width), None)
 
-    names = [] if named is None else list(head[named])
+    names = [] if named is None else list(written[named])
+    if _is_remark(names):
+        names[0] = re.sub(COMMENT, "", names[0], count=1)
     merged = named and header is None and _under_headings(head[named - 1], names)
     names = merged or names
-    widths = Counter(len(row) for row in head[start:] if _has_text(row))
-    width = max(len(names), widths.most_common(1)[0][0] if widths else 0)
-    if len(names) == width - 1 and names and _is_numbered(head[start:]):
+    width = max(len(names), width)
+    if len(names) == width - 1 and names and _is_numbered(body):
         names.insert(0, "")  # R names every column but its row numbers
-    elif names and any(_has_text(row[len(names) :]) for row in head[start:]):
+    elif names and any(_has_text(row[len(names) :]) for row in body):
         width = len(names)  # so that `gather` refuses the row, which may hold an unquoted comma
 
     notes = []
     used = (named, named - 1) if named and merged else (named,)
-    if skipped := [i for i in range(start) if i not in used and _has_text(head[i])]:
-        notes.append(
-            f"Left out {_rows(skipped[0] + 1, skipped[-1] + 1)}, above the data: {_shown(head[skipped[0]])}."
-        )
+    if skipped := [i + 1 for i in range(start) if i not in used and _has_text(written[i])]:
+        notes.append(f"Left out {named_rows(skipped)}, above the data: {_shown(written[skipped[0] - 1])}.")
     if header is None and names == ["0"]:
         notes.append("Took the 0 above the decimals for the column's name. If it is data, pass --header=0.")
     if named is None and header is None:
         notes.append("No row names the columns, so the first row is data.")
-    return Layout(unique_names(names + [""] * (width - len(names))), start, notes)
+    labels = ["column 1"] if any(names[1:]) and not names[0] else []
+    leading = _usual([kind_of(row[0]) for row in body]) in _VALUES
+    in_use = {i for row in [names, *body] for i, cell in enumerate(row) if cell.strip()}
+    names = unique_names(names + [""] * (width - len(names)))
+    return Layout(names, start, notes, labels, leading, len(in_use) == 1)
 
 
-def gather(rows: Iterable[Row], layout: Layout) -> pd.DataFrame:
-    """The data rows as columns of text, indexed by row number. Whatever is left out is noted in `layout`."""
-    width = len(layout.names)
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    numbers, blank = [np.empty(0, np.int64)], []
-    numbered = itertools.islice(enumerate(rows, 1), layout.start, None)
-    while block := list(itertools.islice(numbered, _BLOCK_ROWS)):
-        kept, kept_numbers = [], []
+def gather(rows: Iterable[Row], layout: Layout, dtype: Any, aligned: bool = False) -> pd.DataFrame:
+    """The data rows, indexed by their numbers. Whatever is left out is noted in `layout`."""
+    width, parts = len(layout.names), []
+    left_out: dict[str, list[int]] = {"comments": [], "empty lines": []}
+    numbered, end = itertools.islice(enumerate(rows, 1), layout.start, None), 0
+    for block in itertools.batched(numbered, _BLOCK_ROWS, strict=False):
+        kept = {}
         for number, row in block:
+            if layout.is_comment(row):
+                left_out["comments"].append(number)
+                continue
+            if _has_text(row):
+                end = number
+            elif len(row) != width and not layout.lone:
+                left_out["empty lines"].append(number)
+                continue
             if len(row) != width:
-                # In a single column, an empty line is how an empty cell is saved.
-                if width > 1 and not _has_text(row):
-                    blank.append(number)
-                    continue
-                if _has_text(row[width:]):
+                # Between spaces, nothing shows which cell a short row lacks.
+                shifted = aligned and row and kind_of(row[0]) in _VALUES
+                if shifted or _has_text(row[width:]):
                     raise ReadError(
-                        f"row {number} has {len(row)} cells, but the table has {counted(width, 'column')}: "
-                        f"{_shown(row)}. Put quotes around a cell that holds the separator, or pass "
-                        "--separator or --header."
+                        f"row {number} has {counted(len(row), 'cell')}, but the table has "
+                        f"{counted(width, 'column')}: {_shown(row)}. Put quotes around a cell that holds the "
+                        "separator, write NA for a gap between spaces, or pass --separator or --header."
                     )
                 row = [*row, *[""] * width][:width]
-            kept.append(row)
-            kept_numbers.append(number)
-        numbers.append(np.array(kept_numbers, np.int64))
-        for chunk, column in zip(chunks, zip(*kept, strict=True), strict=False):
-            chunk.append(pa.array(column, pa.large_string()))
-
-    columns = [pd.arrays.ArrowExtensionArray(pa.chunked_array(each, TEXT.pyarrow_dtype)) for each in chunks]
-    cells = pd.DataFrame(dict(zip(layout.names, columns, strict=True)), index=np.concatenate(numbers))
-    cells = _without_footer(cells, layout.notes)
-    if len(cells) and (within := [number for number in blank if number < cells.index[-1]]):
-        layout.notes.append(f"Skipped {counted(len(within), 'empty line')}, from row {within[0]}.")
+            kept[number] = row
+        parts.append(pd.DataFrame(list(kept.values()), list(kept), layout.names, object).astype(dtype))
+    if not end:
+        raise ReadError(f"there are no rows of data below the header ({listed(layout.names)}).")
+    cells = _without_footer(pd.concat(parts).loc[:end], layout)
+    left_out["empty lines"] = [number for number in left_out["empty lines"] if number < end]
+    layout.notes += [f"Left out {named_rows(found)}, as {kind}." for kind, found in left_out.items() if found]
     return cells
 
 
-def holds_table(head: Sequence[Row]) -> bool:
-    """Whether some column has numbers in a few rows, as a sheet of remarks does not."""
-    counts = Counter(i for row in head for i, cell in enumerate(row) if kind_of(cell) == "number")
-    return max(counts.values(), default=0) >= 4
-
-
-def _refuse_time_across(head: Sequence[Row]) -> None:
-    """With a column for each year or date, the rows are different things, and no series."""
-    number, row = next(
-        ((i, row) for i, row in enumerate(head, 1) if sum(map(bool, row)) > _TIMES_ACROSS), (0, [])
-    )
-    last = [cell.strip() for cell in row if cell.strip()][-_TIMES_ACROSS:]
-    if len(last) < _TIMES_ACROSS:
-        return
-    years = [int(cell) for cell in last if re.fullmatch("(19|20)[0-9]{2}", cell)]
-    yearly = len(years) == len(last) and set(np.diff(years)) in ({1}, {-1})
-    below = [kind_of(cell) for each in head[number : number + 1] for cell in each]
-    if yearly or ({kind_of(cell) for cell in last} == {"date"} and below.count("date") < _TIMES_ACROSS / 2):
-        raise ReadError(
-            f"the times run along row {number}, but each row must be one time. Transpose the table, or pass "
-            f"--header={number} if these are only the columns' names."
-        )
+def _row_of_times(head: Sequence[Row]) -> tuple[int, int] | None:
+    """A header of years or dates, which looks like data, and the row after it."""
+    most = max(sum(map(bool, row)) for row in head)
+    i = next(i for i, row in enumerate(head) if 2 * sum(map(bool, row)) > most)
+    times, below = times_across(head[i]), [*head, []][i + 1]
+    # A few values may rise through such numbers by chance, but then the next row's are like them.
+    return (i, i + 1) if times and not times_across(below if len(times) >= 8 else sorted(below)) else None
 
 
 def _locate(head: Sequence[Row]) -> tuple[int | None, int]:
@@ -173,7 +180,8 @@ def _under_headings(above: Row, names: Row) -> list[str] | None:
     if len(set(given)) < len(given):
         spread = pd.Series([cell or None for cell in above]).ffill().fillna("")
         return [
-            f"{wide} {name}" if name else own for own, wide, name in zip(above, spread, names, strict=True)
+            f"{wide} {name}" if name not in ("", own) else own
+            for own, wide, name in zip(above, spread, names, strict=True)
         ]
     completed = [name or own for own, name in zip(above, names, strict=True)]
     return None if completed == names else completed
@@ -220,42 +228,38 @@ def _is_numbered(rows: Sequence[Row]) -> bool:
     return all(row and row[0] == str(number) for number, row in enumerate(rows[:5], 1))
 
 
-def _without_footer(cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Drop the empty rows, totals and footnotes at the end."""
-    used = np.zeros(len(cells), bool)
-    for name in cells:
-        used |= (cells[name].str.strip() != "").to_numpy(bool)
-    rows = np.flatnonzero(used)
-    end = len(rows)
-    footer: list[int] = []
-    while end > 1 and len(footer) < _LONGEST_FOOTER and _is_footer(cells, rows[end - 1], rows[0]):
+def _without_footer(cells: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+    """Drop the totals and footnotes at the end, and the empty rows among them."""
+    end, tail = len(cells), cells.iloc[-_LONGEST_FOOTER:].to_numpy()
+    for row in ([shown(cell).strip() for cell in row] for row in tail[::-1]):
+        if end == 1 or (any(row) and not _is_footer(row, cells, layout)):
+            break
         end -= 1
-        footer.append(rows[end])
-    if footer:
-        span = _rows(cells.index[footer[-1]], cells.index[footer[0]])
-        notes.append(f"Left out {span}, below the data: {_shown(cells.iloc[footer[-1]])}.")
-    return cells.iloc[: rows[end - 1] + 1 if end else 0]
+    if end < len(cells):
+        footer = next(filter(_has_text, tail[end - len(cells) :]))
+        layout.notes.append(f"Left out {named_rows(cells.index[end:])}, below the data: {_shown(footer)}.")
+    return cells.iloc[:end]
 
 
-def _is_footer(cells: pd.DataFrame, position: int, first: int) -> bool:
-    row = [cell.strip() for cell in cells.iloc[position]]
-    kinds, usual = [kind_of(cell) for cell in row], [kind_of(cell) for cell in cells.iloc[first]]
+def _is_footer(row: Row, cells: pd.DataFrame, layout: Layout) -> bool:
+    kinds = [kind_of(cell) for cell in row]
     if "date" in kinds or "text" not in kinds or len(row) == 1:
         return False
     label = kinds.index("text")
     if re.match(TOTAL, row[label]):
-        return bool((cells.iloc[:, label].str.strip() == row[label]).sum() == 1)
+        return sum(shown(cell).strip() == row[label] for cell in cells.iloc[-_BLOCK_ROWS:, label]) == 1
     remark = "number" not in kinds or bool(re.match(_FOOTNOTE, row[label]))
-    return remark and label == 0 and usual[0] in _VALUES
+    return remark and label == 0 and layout.leads_with_value
+
+
+def _is_remark(row: Row) -> bool:
+    """Whether a row is surely a comment. A lone # before other cells names a column."""
+    return bool(row and re.match(COMMENT, row[0])) and (row[0] != "#" or not _has_text(row[1:]))
 
 
 def _has_text(row: Row) -> bool:
-    return any(cell.strip() for cell in row)
+    return any(map(str.strip, map(shown, row)))
 
 
-def _shown(row: Iterable[str]) -> str:
-    return quoted(" | ".join(cell for cell in row if cell.strip()))
-
-
-def _rows(first: int, last: int) -> str:
-    return f"row {first}" if first == last else f"rows {first} to {last}"
+def _shown(row: Row) -> str:
+    return quoted(" | ".join(filter(str.strip, map(shown, row))))

@@ -1,23 +1,30 @@
-"""Opening a file, and telling its kind from its first bytes."""
+"""Opening a file, telling its kind from its first bytes, and the kinds whose cells have types."""
 
-import datetime
+import contextlib
 import io
 import os
+import re
 import sys
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cptkit.reading.delimited import read_delimited
-from cptkit.reading.layout import HEAD_ROWS, find_layout, gather, holds_table
-from cptkit.reading.table import TEXT, Options, ReadError, Table, find_name, listed, unique_names
+from cptkit.core.text.cells import as_column, kind_of
+from cptkit.core.text.dates import TEXT
+from cptkit.reading.delimited import SAMPLE_BYTES, encoding_of, read_delimited
+from cptkit.reading.layout import HEAD_ROWS, Row, find_layout, gather
+from cptkit.reading.records import JSON_START, read_json
+from cptkit.reading.table import Options, ReadError, Table, find_name, listed, unique_names
 
 MAX_BYTES = 4 * 2**30
-MAX_WORKBOOK_BYTES = 256 * 2**20
+MAX_WORKBOOK_BYTES = MAX_JSON_BYTES = 256 * 2**20
 
-Source = str | os.PathLike[str] | IO[bytes]
+type Source = str | os.PathLike[str] | IO[bytes]
 
 
 def read_table(source: Source, options: Options) -> Table:
@@ -25,14 +32,26 @@ def read_table(source: Source, options: Options) -> Table:
         size = stream.seek(0, os.SEEK_END)
         _refuse_above(MAX_BYTES, size, "a file")
         stream.seek(0)
-        mark = stream.read(4)
+        sample = stream.read(SAMPLE_BYTES)
         stream.seek(0)
-        if mark in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        if sample.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             _refuse_above(MAX_WORKBOOK_BYTES, size, "a workbook")
             return _read_workbook(stream, options)
-        if mark.startswith(b"\x1f\x8b"):
+        if sample.startswith(b"\x1f\x8b"):
             raise ReadError("the file is compressed. Unpack it, or pipe it in with zcat and the name -.")
-        return _read_parquet(stream, options) if mark == b"PAR1" else read_delimited(stream, options)
+        if sample.startswith(b"PAR1"):
+            return _read_parquet(stream, options)
+        encoding = encoding_of(sample, options)
+        if not re.match(JSON_START, sample[:4096].decode(encoding, "replace").removeprefix("\ufeff")):
+            return read_delimited(stream, options)
+        _refuse_above(MAX_JSON_BYTES, size, "JSON")
+        options.refuse("JSON", "sheet", "separator")
+        notes: list[str] = []
+        found = read_json(stream.read().decode(encoding, "replace").removeprefix("\ufeff"), notes)
+        if isinstance(found, list):
+            return _from_rows(found, notes, options)
+        options.refuse("JSON with named columns", "header")
+        return _from_frame(found, notes, options)
 
 
 def _open(source: Source) -> IO[bytes]:
@@ -66,55 +85,75 @@ def _refuse_above(limit: int, size: int, kind: str) -> None:
 
 
 def _read_workbook(stream: IO[bytes], options: Options) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     options.refuse("a workbook", "separator", "encoding")
     try:
         book = CalamineWorkbook.from_filelike(stream)
         names = book.sheet_names
-        for name in names if options.sheet is None else [find_name(options.sheet, names, "sheet")]:
-            values = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-            head = [_row_text(row) for row in values[:HEAD_ROWS]]
-            if len(names) == 1 or options.sheet is not None or holds_table(head):
+        visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+        for name in visible if options.sheet is None else [find_name(options.sheet, names, "sheet")]:
+            rows = _sheet_rows(book.get_sheet_by_name(name, load_merged_cells=True))
+            kinds = (each for row in rows[:HEAD_ROWS] for each in enumerate(map(kind_of, row)))
+            numbers = Counter(column for column, kind in kinds if kind == "number")
+            # A sheet of remarks has no column with numbers in a few rows, and no row of many.
+            if len(visible) == 1 or options.sheet or max(len(numbers) / 2, *numbers.values(), 0) >= 4:
                 break
         else:
             raise ReadError(f"no sheet holds a table of numbers. Choose one with --sheet: {listed(names)}.")
     except CalamineError as error:
         raise ReadError(f"the workbook cannot be opened ({error}). Save it again, as xlsx or CSV.") from error
-    layout = find_layout(head, options.header)
-    if len(names) > 1 and options.sheet is None:
-        layout.notes.insert(0, f"Read the sheet {name!r}, of {listed(names)}. --sheet chooses another.")
-    return Table(gather(map(_row_text, values), layout), None, layout.notes)
+    chosen = f"Read the sheet {name!r}, of {listed(names)}. --sheet chooses another."
+    return _from_rows(rows, [chosen] if len(names) > 1 and options.sheet is None else [], options)
 
 
-def _row_text(row: list[Any]) -> list[str]:
-    """A sheet's row as a CSV would hold it, since numbers and dates are often stored as text anyway."""
-    cells = [_cell_text(cell) for cell in row]
-    return cells if any(cells) else []
+def _sheet_rows(sheet: Any) -> list[list[Any]]:
+    """A sheet's rows, with errors as gaps and merged cells filled down. An empty row has no cells."""
+    from python_calamine import CellError, MergedCellsNotSupported
+
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    with contextlib.suppress(MergedCellsNotSupported):
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+            for row in rows[top + 1 : bottom + 1]:
+                row[left : left + 1] = rows[top][left : left + 1]
+    return [
+        ["#N/A" if type(cell) is CellError else cell for cell in row] if row.count("") < len(row) else []
+        for row in rows
+    ]
 
 
-def _cell_text(cell: Any) -> str:
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
-    return cell.isoformat() if isinstance(cell, datetime.date | datetime.time) else str(cell)
+def _from_rows(rows: Sequence[Row], notes: list[str], options: Options) -> Table:
+    layout = find_layout(rows[:HEAD_ROWS], options)
+    cells = {name: as_column(column) for name, column in gather(rows, layout, object).items()}
+    return Table(pd.DataFrame(cells), options, None, notes + layout.notes, layout.labels)
 
 
 def _read_parquet(stream: IO[bytes], options: Options) -> Table:
     options.refuse("a Parquet file", "sheet", "header", "separator", "encoding")
     try:
-        frame = pd.read_parquet(stream)
+        return _from_frame(pd.read_parquet(stream, to_pandas_kwargs={"date_as_object": False}), [], options)
     except (pa.ArrowException, OSError) as error:
         raise ReadError(f"the Parquet file cannot be opened ({error}).") from error
-    if frame.index.name is not None or not frame.index.equals(pd.RangeIndex(len(frame))):
+
+
+def _from_frame(frame: pd.DataFrame, notes: list[str], options: Options) -> Table:
+    """A frame's index becomes columns. One with no name may be the time, but is never data."""
+    levels, width = list(frame.index.names), frame.shape[1]
+    if levels != [None] or not frame.index.equals(pd.RangeIndex(len(frame))):
         frame = frame.reset_index(allow_duplicates=True)
-    frame.columns = unique_names([str(name) for name in frame.columns])
+    frame.columns = names = unique_names([str(name) for name in frame.columns])
     frame.index = pd.RangeIndex(1, len(frame) + 1)
-    return Table(pd.DataFrame({name: _typed(column) for name, column in frame.items()}, copy=False))
+    labels = [name for name, level in zip(names[: len(names) - width], levels, strict=False) if level is None]
+    cells = pd.DataFrame({name: _typed(frame[name]) for name in names}, copy=False)
+    return Table(cells, options, None, notes, labels)
 
 
 def _typed(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, pd.PeriodDtype):
         return column.dt.to_timestamp()
-    if column.dtype.kind in "iuf" and not isinstance(column.dtype, pd.api.extensions.ExtensionDtype):
-        return column
-    return column if column.dtype.kind == "M" else column.astype("string").astype(TEXT)
+    if not isinstance(column.dtype, np.dtype):  # Arrow's own types, categories, and those with masks
+        array = pa.table({"cells": column.astype(object) if column.dtype == "category" else column})["cells"]
+        if pa.types.is_string(array.type) or pa.types.is_large_string(array.type):
+            return column.astype(TEXT)
+        column = array.to_pandas(date_as_object=False).set_axis(column.index)
+    return as_column(column) if column.dtype.kind == "O" else column

@@ -1,24 +1,32 @@
 """Rows of a text stream as they arrive, for a monitor. Nothing waits for the end, or for the next line."""
 
 import codecs
+import dataclasses
 import io
 import itertools
-import math
-from collections.abc import Iterator
+import json
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cptkit.reading.cells import MISSING, kind_of, tidied
-from cptkit.reading.delimited import find_separator, split_rows
-from cptkit.reading.layout import HEAD_ROWS, find_layout
-from cptkit.reading.table import TEXT, Options, ReadError, find_name, listed, quoted
-from cptkit.reading.timeline import names_time
+from cptkit.core.text.calendar import in_zone
+from cptkit.core.text.cells import BOOLEAN, kind_of, shown
+from cptkit.core.text.dates import TEXT, AmbiguousDatesError
+from cptkit.reading.delimited import Splitter, encoding_of, find_separator
+from cptkit.reading.layout import HEAD_ROWS, Row, find_layout
+from cptkit.reading.roles import Roles
+from cptkit.reading.table import Options, ReadError, Table, quoted
+from cptkit.reading.times import read_time
+from cptkit.reading.values import to_numbers
 
 LONGEST_LINE = 2**24
-_BLOCK_BYTES = 2**16
+_BLOCK_BYTES = 2**18
+# So many earlier rows are parsed again with each block, since one row alone may read in several ways.
+_CONTEXT_ROWS = 20
 
 
 @dataclass
@@ -47,110 +55,144 @@ class Stream:
     """Reads up to the first row of numbers, which shows the columns. Iterating gives blocks of rows."""
 
     def __init__(self, source: Any, options: Options) -> None:
-        options.refuse("a stream", "sheet", "dayfirst", "date_format", "timezone", "repeats")
-        if options.sort:
-            raise ReadError("--sort does not apply to a stream.")
-        self._batches = _arriving_lines(source, options.encoding or "utf-8-sig")
-        self._missing = MISSING | {tidied(word).lower() for word in options.missing}
-        lines: list[str] = []
-        for batch in self._batches:
+        options.refuse("a stream", "sheet", "repeats", "sort")
+        batches, lines = _arriving_lines(source, options), []
+        first = next(batches, [""])
+        self._batches: Iterator[list[str]] = itertools.chain([first], batches)
+        if records := bool(re.match(r'\s*{\s*"', first[0])):
+            options.refuse("JSON", "separator", "header")
+            options = dataclasses.replace(options, separator="\t", decimal=options.decimal or ".", header=1)
+            self._batches = _tabulated(self._batches)
+        for batch in itertools.chain(self._batches, [[]]):
             lines += batch
-            self._separator = find_separator(lines[:HEAD_ROWS], options)
-            head = list(split_rows(lines[:HEAD_ROWS], self._separator))
-            data = head[options.header or 0 :]
-            if len(lines) >= HEAD_ROWS or any(kind_of(cell) == "number" for row in data for cell in row):
+            self._splitter = Splitter(find_separator(lines[:HEAD_ROWS], options), 0 if records else 1)
+            rows = list(self._splitter.rows(lines, final=not batch))
+            head = [row for _, row in rows[:HEAD_ROWS]]
+            if len(head) == HEAD_ROWS or _has_data(head, options.header or 0, ended=not batch):
                 break
         else:
             raise ReadError("the stream ended before any row of numbers.")
-        layout = find_layout(head, options.header)
-        self.notes, self._names = layout.notes, layout.names
-        self._waiting, self._row = lines[layout.start :], layout.start
-        self._decimal_comma = options.decimal == "," or (options.decimal is None and self._separator in ";\t")
-        self._choose(head[layout.start :], options)
-
-    def _choose(self, rows: list[list[str]], options: Options) -> None:
-        names = self._names
-        kinds = {
-            name: next(
-                (kind for row in rows if (kind := kind_of("".join(row[i : i + 1]))) != "missing"), None
-            )
-            for i, name in enumerate(names)
-        }
-        self.columns = [find_name(name, names) for name in options.column]
-        self.by = [find_name(name, names) for name in options.by]
-        timed = [name for name in names if kinds[name] == "date"]
-        timed += [name for name in names if names_time(name) and len(names) > 1 and name not in self.columns]
-        self.time = next(iter(timed), None)
-        if options.time is not None:
-            self.time = None if options.time.lower() == "none" else find_name(options.time, names)
-            timed = [self.time or ""]
-        self._dated = kinds.get(self.time or "") == "date"
-        # A named column that is still empty may fill with numbers.
-        self.columns = self.columns or [
-            name
-            for i, name in enumerate(names, 1)
-            if name not in timed + self.by
-            and (kinds[name] == "number" or (not kinds[name] and name != f"column {i}"))
-        ]
-        if not self.columns:
-            raise ReadError(f"there is no numeric column among {listed(names)}. Choose one with --column.")
+        self._layout = layout = find_layout(head, options)
+        self._waiting, self._latest = rows[layout.start :], pd.NaT
+        cells, faults = self._cells(self._waiting[:HEAD_ROWS], 0)
+        self._table = table = Table(
+            cells, options, self._splitter.separator, layout.notes, layout.labels, faults=faults
+        )
+        self._roles = Roles(table)
+        times, self._parts = self._times(first=True)
+        self.time, self.by, self.columns = (
+            self._roles.time,
+            self._roles.by,
+            self._roles.values(times, self._parts),
+        )
+        self.notes, self._said, table.cells = table.notes, set(table.notes), cells.iloc[:0]
 
     def __iter__(self) -> Iterator[Block]:
-        for lines in itertools.chain([self._waiting], self._batches):
-            if (block := self._block(lines)).lines:
-                yield block
-
-    def _block(self, lines: list[str]) -> Block:
-        width, rows, problems = len(self._names), {}, {}
-        for row in split_rows(lines, self._separator, strict=False):
-            self._row += 1
-            if width > 1 and not "".join(row).strip():
-                continue
-            if "".join(row[width:]).strip() or 0 < len(row) < width:
-                problems[self._row] = f"does not have {width} cells: {quoted(self._separator.join(row))}"
-                row = []
-            rows[self._row] = [cell.strip() for cell in (row + [""] * width)[:width]]
-        cells = pd.DataFrame(list(rows.values()), list(rows), self._names, TEXT)
-        values = np.full((len(cells), len(self.columns)), np.nan)
-        for i, name in enumerate(self.columns):
-            for k, line in enumerate(rows):
-                cell = tidied(rows[line][self._names.index(name)])
-                try:
-                    number = float(cell.replace(",", ".") if self._decimal_comma else cell)
-                except ValueError:
-                    number = math.nan
-                if cell.lower() not in self._missing:
-                    if math.isfinite(number):
-                        values[k, i] = number
-                    else:
-                        problems[line] = f"has {quoted(cell)} in column {name!r}, which is not a number"
-        times = None
-        if self._dated and rows:
-            times = pd.DatetimeIndex(pd.to_datetime(cells[self.time], format="mixed", errors="coerce"))
-        return Block(
-            values,
-            list(rows),
-            None if self.time is None else cells[self.time].tolist(),
-            times,
-            [each if any(each) else None for each in map(tuple, cells[self.by].to_numpy())]
-            if self.by
-            else None,
-            [f"Line {line} {problems[line]}. It counts as a gap." for line in sorted(problems)],
+        later = (
+            self._splitter.rows(lines, final=not lines) for lines in itertools.chain(self._batches, [[]])
         )
+        needed = self._layout.names if self._table.separator == " " else self.columns
+        for rows in itertools.chain([self._waiting], later):
+            cells, faults = self._cells(rows, max(map(self._layout.names.index, needed)) + 1)
+            if len(cells):
+                yield self._block(cells, faults)
+
+    def _cells(self, rows: Iterable[tuple[int, Row]], needed: int) -> tuple[pd.DataFrame, dict[int, str]]:
+        """The rows that are data. One with too many cells, or fewer than are needed, is left empty."""
+        layout, width, kept, faults = self._layout, len(self._layout.names), {}, {}
+        for line, row in rows:
+            if len(row) != width and (0 < len(row) < needed or "".join(row[width:]).strip()):
+                faults[line] = f"does not fit the columns: {quoted(' | '.join(row))}"
+            if not layout.is_comment(row) and (len(row) == width or layout.lone or "".join(row).strip()):
+                kept[line] = [""] * width if line in faults else [*row, *[""] * width][:width]
+        return pd.DataFrame(list(kept.values()), list(kept), layout.names, object).astype(TEXT), faults
+
+    def _block(self, new: pd.DataFrame, faults: dict[int, str]) -> Block:
+        cells, count = pd.concat([self._table.cells.iloc[-_CONTEXT_ROWS:], new]), len(new)
+        self._table = table = dataclasses.replace(self._table, cells=cells, faults=faults, notes=[])
+        values = np.column_stack([to_numbers(table, name).to_numpy(float)[-count:] for name in self.columns])
+        gaps, times = set(faults), self._times(first=False)[0]
+        notes = [note for note in dict.fromkeys(self._splitter.notes + table.notes) if note not in self._said]
+        self._said.update(notes)
+        for line in sorted(faults.keys() & set(new.index)):
+            notes.append(
+                f"Line {line} {faults[line]}. It counts {'as a gap' if line in gaps else 'with no time'}."
+            )
+
+        def texts(names: list[str]) -> Iterator[tuple[str, ...]]:
+            return zip(*(map(str.strip, new[name].to_numpy(object)) for name in names), strict=True)
+
+        labels = [" ".join(row).strip() for row in texts([self.time, *self._parts])] if self.time else None
+        groups = [row if any(row) else None for row in texts(self.by)] if self.by else None
+        index = pd.Index(times.iloc[-count:]) if times is not None and times.dtype.kind in "iufMm" else None
+        return Block(values, new.index.tolist(), labels, index, groups, notes)
+
+    def _times(self, first: bool) -> tuple[pd.Series | None, list[str]]:
+        """The table's times, if they can be told yet. Only the first rows' may raise an error."""
+        try:
+            times, parts = read_time(self._table, self._roles)
+        except ReadError as error:
+            if first and not isinstance(error.__cause__, AmbiguousDatesError):
+                raise
+            return None, []
+        if times is not None and times.dtype.kind == "M" and (zone := self._table.options.timezone):
+            latest, self._latest = (
+                self._latest,
+                pd.NaT if first else pd.Series([self._latest, times.iloc[:-_CONTEXT_ROWS].max()]).max(),
+            )
+            return in_zone(times, zone, bool(self._table.options.by), latest), parts
+        if first:
+            self._table.options.refuse("a stream with no dates", "timezone")
+        return times, parts
 
 
-def _arriving_lines(source: Any, encoding: str) -> Iterator[list[str]]:
+def _has_data(head: list[Row], start: int, ended: bool) -> bool:
+    """Whether a row has a value. A title may hold a number too, but is not as wide as the row before it."""
+    return any(
+        "number" in (kinds := [kind_of(re.sub(BOOLEAN, "1", cell)) for cell in row])
+        and (ended or "text" not in kinds or (len(row) == len(before) and not row[0].startswith("#")))
+        for before, row in list(itertools.pairwise([[], *head]))[start:]
+    )
+
+
+def _tabulated(batches: Iterable[list[str]]) -> Iterator[list[str]]:
+    """Lines of JSON as lines of TSV, below the first record's names."""
+    names: list[str] = []
+    for lines in batches:
+        rows = []
+        for line in lines:
+            try:
+                record = _flat(json.loads(line))
+            except ValueError, AttributeError, RecursionError:
+                rows.append(
+                    [*[""] * len(names), line] if line.strip() else []
+                )  # a cell too many marks it as bad
+                continue
+            if not names:
+                rows.append(names := list(record))
+            rows.append([shown(record.get(name)) for name in names])
+        yield ["\t".join(re.sub(r'[\s"]', " ", cell) for cell in row) for row in rows]
+
+
+def _flat(record: dict[str, Any]) -> dict[str, Any]:
+    return pd.json_normalize(record).iloc[0].to_dict() if dict in map(type, record.values()) else record
+
+
+def _arriving_lines(source: Any, options: Options) -> Iterator[list[str]]:
     """The whole lines that have come since the last time, each time that there are any."""
-    try:
-        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)("replace"), True)
-    except LookupError as error:
-        raise ReadError(f"unknown encoding {encoding!r}. Try utf-8, utf-16 or cp1252.") from error
-    partial = ""
-    while arrived := source.read1(_BLOCK_BYTES):
-        *lines, partial = (partial + decoder.decode(arrived)).split("\n")
-        if len(partial) > LONGEST_LINE:
-            raise ReadError(f"a line of the stream is longer than {LONGEST_LINE:,} characters.")
+    arrived, partial = b"", ""
+    while (
+        len(arrived) < _BLOCK_BYTES
+        and not re.search(b"[\r\n]", arrived)
+        and (more := source.read1(_BLOCK_BYTES))
+    ):
+        arrived += more
+    decoder = codecs.getincrementaldecoder(encoding_of(arrived, options))("replace")
+    newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
+    while arrived:
+        *lines, partial = (partial[:LONGEST_LINE] + newlines.decode(arrived)).split("\n")
         if lines:
-            yield lines
-    if last := (partial + decoder.decode(b"", final=True)).rstrip("\n"):
+            yield [line.removeprefix("\ufeff") for line in lines]
+        arrived = source.read1(_BLOCK_BYTES)
+    if last := (partial + newlines.decode(b"", final=True)).rstrip("\n"):
         yield [last]
