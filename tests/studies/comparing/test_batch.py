@@ -127,3 +127,44 @@ def test_series_of_several_columns_name_those_that_moved():
     table = cpt.batch({"one": wide[:, 0], "three": wide}, "pelt").tidy()
     assert table["columns"].tolist() == [(), ("x2",), ("x0",)]
     assert "columns" not in cpt.batch(wide, "pelt").tidy()
+
+
+def newest_first(times):
+    rise = np.random.default_rng(0).normal(size=60) + 8 * (np.arange(60) >= 20)
+    return pd.concat([pd.DataFrame({"shop": shop, "day": times, "x": rise})[::-1] for shop in "ab"])
+
+
+@pytest.mark.parametrize("dtype", ["str", object, "category"])
+@pytest.mark.parametrize("form", ["%Y/%m/%d", "%d.%m.%Y", "%m/%d/%y %H:%M", "%b %d, %Y", "%Y%m%d"])
+def test_times_as_text_are_sorted_as_dates(form, dtype):
+    days = pd.date_range("2020-01-01", periods=60)
+    long = newest_first(days.strftime(form)).astype({"day": dtype})
+    table = cpt.batch(long, "pelt", by="shop", time="day", n_jobs=1).tidy()
+    assert table["first_after"].tolist() == [days[20]] * 2
+    assert (table["size"] > 7).all()
+
+
+@pytest.mark.parametrize("form", ["{}", "10:{:02}"])
+def test_counts_and_clocks_as_text_are_sorted_too(form):
+    long = newest_first([form.format(i) for i in range(60)])
+    assert cpt.batch(long, "pelt", by="shop", time="day", n_jobs=1).tidy()["cp"].tolist() == [20, 20]
+
+
+def test_versions_stay_labels_in_the_order_of_the_rows():
+    long = newest_first([f"1.{i}" for i in range(60)])[::-1]
+    assert (
+        cpt.batch(long, "pelt", by="shop", time="day", n_jobs=1).tidy()["first_after"].tolist()
+        == ["1.20"] * 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("times", "message"),
+    [
+        ([f"{i % 12 + 1}/{i % 12 + 1 - (i == 5)}/{2000 + i}" for i in range(60)], "ambiguous"),
+        (["soon", *pd.date_range("2020-01-01", periods=59).strftime("%F")], "row 59 .*'soon'"),
+    ],
+)
+def test_times_as_text_that_are_unclear_are_refused(times, message):
+    with pytest.raises(ValueError, match=message):
+        cpt.batch(newest_first(times), "pelt", by="shop", time="day", n_jobs=1)

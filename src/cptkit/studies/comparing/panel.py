@@ -19,6 +19,8 @@ from cptkit.core.series import (
     to_pandas,
     to_table,
 )
+from cptkit.core.text.calendar import to_times
+from cptkit.core.text.dates import AmbiguousDatesError
 from cptkit.studies.comparing.runs import merge_runs
 from cptkit.studies.failures import describe
 
@@ -138,7 +140,7 @@ def as_panel(
         frame.drop(columns=[*keys, *_columns(frame, "time", time)]) if keys or time is not None else frame
     )
     if time is not None:
-        index = frame[_columns(frame, "time", time)[0]]
+        index = _with_text_read(frame[_columns(frame, "time", time)[0]])
         hashes = runs and index.dtype.kind in "OU" and ticks_of(pd.Index(index.iloc[:100])) is None
         dates = [
             column for i in _not_numeric(others) if hashes and is_date_column(column := others.iloc[:, i])
@@ -181,6 +183,35 @@ def _times_in(frame: pd.DataFrame) -> pd.Series | pd.Index | None:
             f"there are several date columns ({', '.join(str(d.name) for d in dates)}): give time=."
         )
     return dates[0] if dates else frame.index
+
+
+def _with_text_read(times: pd.Series) -> pd.Series:
+    """Text that tells the time becomes time, as in a file. ISO dates count as time already."""
+    if times.dtype.kind not in "OU" or isinstance(times.dtype, pd.PeriodDtype) or commit_column([times.name]):
+        return times
+    codes, distinct = pd.factorize(times)
+    if (
+        not all(isinstance(each, str) for each in distinct[:100])
+        or ticks_of(distinct.astype(object)) is not None
+    ):
+        return times
+
+    def refuse(cells: pd.Series, faulty: pd.Series, fault: str) -> pd.Series:
+        if faulty.any():
+            row = faulty.idxmax()
+            raise ValueError(f"row {row} of column {times.name!r} has {cells[row][:50]!r}, which {fault}.")
+        return cells
+
+    # Each distinct time is parsed once, under the number of its first row.
+    firsts = np.flatnonzero(~times.duplicated().to_numpy() & (codes >= 0))
+    text = pd.Series(distinct.astype(object), firsts, name=times.name)
+    try:
+        parsed = to_times(text, refuse)
+    except AmbiguousDatesError as error:
+        raise ValueError(f"{error} Convert the column with pandas.to_datetime and a format.") from error
+    if parsed is None:
+        return times
+    return parsed.reindex(np.append(firsts, -1)[codes]).set_axis(times.index)
 
 
 def _checked_count(count: int) -> int:
