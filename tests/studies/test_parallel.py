@@ -11,7 +11,7 @@ import joblib
 import numpy as np
 import pytest
 
-from cptkit.studies import progress
+from cptkit.core import progress
 from cptkit.studies.parallel import map_tasks, seed_blocks
 from cptkit.studies.threads import ThreadMap
 

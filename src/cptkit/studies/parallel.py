@@ -8,8 +8,8 @@ import numpy as np
 
 from cptkit.core import checks
 from cptkit.core.cores import as_task, configured_jobs, inside_task
+from cptkit.core.progress import ProgressBar
 from cptkit.studies.backends import Job, can_leave_process, map_on_backend
-from cptkit.studies.progress import ProgressBar
 from cptkit.studies.threads import ThreadMap
 
 MAX_JOBS = 4096

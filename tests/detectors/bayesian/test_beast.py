@@ -89,3 +89,9 @@ def test_degenerate_series_have_an_answer(x, period):
 def test_what_cannot_be_fitted_is_refused(n, options, message):
     with pytest.raises(ValueError, match=message):
         cpt.detect(noise(n), "beast", **options)
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_the_package_prints_nothing(capfd):
+    cpt.detect(cpt.load_example("nile"), "beast")
+    assert capfd.readouterr() == ("", "")

@@ -4,8 +4,11 @@ The series is a piecewise-linear trend plus a piecewise-harmonic season. A rever
 over the number and the places of the changes in both.
 """
 
+import contextlib
 import math
+import sys
 import threading
+from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -227,7 +230,7 @@ def _chain(grid: np.ndarray, options: Request, cap: int, seed: int) -> dict[str,
     prior.trendMinKnotNum = prior.seasonMinKnotNum = 0
     prior.trendMaxKnotNum = prior.seasonMaxKnotNum = cap
     sampler.seed = int(seed) % 2**24 + 1  # 0 would mean the clock
-    with _ONE_AT_A_TIME:
+    with _ONE_AT_A_TIME, _without_stray_errors():
         result = Rbeast.beast123(grid, metadata, prior, sampler, extra)
     parts = {}
     for name in ("trend",) if metadata.season == "none" else ("trend", "season"):
@@ -239,6 +242,17 @@ def _chain(grid: np.ndarray, options: Request, cap: int, seed: int) -> dict[str,
             raise ValueError("Rbeast could not fit this series. Use auto.")
         parts[name] = Component(signal, posterior, counts[cap] if len(counts) > cap else 0.0)
     return parts
+
+
+@contextlib.contextmanager
+def _without_stray_errors() -> Iterator[None]:
+    """Rbeast 0.1.25 leaves a SystemError pending in its C code, which Python would print."""
+    hook = sys.unraisablehook
+    sys.unraisablehook = lambda stray: None if stray.exc_type is SystemError else hook(stray)
+    try:
+        yield
+    finally:
+        sys.unraisablehook = hook
 
 
 def _changes(

@@ -10,11 +10,11 @@ import pandas as pd
 
 from cptkit.core import checks
 from cptkit.core.display import Printable, readable
+from cptkit.core.progress import ProgressBar
 from cptkit.data.noise import DEFAULT_DF, NoiseSpec
 from cptkit.data.one_change import OneChange, one_change
 from cptkit.studies.planning.power import HIGH_NULL_RATE, report_failures
 from cptkit.studies.planning.trials import MAX_LENGTH, Experiment, Tally, make_experiment
-from cptkit.studies.progress import ProgressBar
 
 if TYPE_CHECKING:
     from plotnine import ggplot

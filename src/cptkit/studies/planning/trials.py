@@ -10,12 +10,12 @@ import numpy as np
 
 from cptkit.api import Detector, detector_from, label_methods
 from cptkit.core import checks
+from cptkit.core.progress import ProgressBar
 from cptkit.data.noise import Noise, NoiseSpec, make_noise
 from cptkit.data.one_change import SHAPES, OneChange
 from cptkit.models.kinds import kind_of
 from cptkit.studies.failures import describe
 from cptkit.studies.parallel import map_tasks, seed_blocks
-from cptkit.studies.progress import ProgressBar
 
 MAX_LENGTH = 10_000_000
 MAX_SIMULATIONS = 10_000_000

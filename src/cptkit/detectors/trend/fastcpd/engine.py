@@ -3,14 +3,19 @@
 Short searches with closed-form costs run here. All others run in a process of their own: this file.
 """
 
+import contextlib
 import pickle
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from typing import Any
 
 import numpy as np
+
+from cptkit.core.cores import inside_task
+from cptkit.core.progress import ProgressBar
 
 _UNIVARIATE_CLOSED_FORMS = ("variance", "meanvariance", "exponential")
 _QUICK_SIZE = 10_000
@@ -23,15 +28,32 @@ def run_fastcpd(rows: np.ndarray, family: str, penalty: float, **options: Any) -
     if closed_form and rows.size <= _QUICK_SIZE:
         return _detect(arguments)
     with tempfile.TemporaryDirectory() as folder:
-        answer = Path(folder, "changepoints.npy")
+        request, answer = Path(folder, "request"), Path(folder, "changepoints.npy")
+        request.write_bytes(pickle.dumps(arguments))
         # -P keeps this folder's modules from hiding others of the same name.
-        command = [sys.executable, "-P", __file__, str(answer)]
-        process = subprocess.run(command, input=pickle.dumps(arguments), capture_output=True, check=False)
-        if process.returncode:
-            lines = process.stderr.decode(errors="replace").strip().splitlines()
-            reason = lines[-1] if lines else f"exit status {process.returncode}"
+        status, errors = _run_watched([sys.executable, "-P", __file__, str(request), str(answer)])
+        if status:
+            lines = errors.decode(errors="replace").strip().splitlines()
+            reason = lines[-1] if lines else f"exit status {status}"
             raise ValueError(f"the fastcpd package could not fit its {family!r} model to this data: {reason}")
         return np.load(answer)
+
+
+def _run_watched(command: list[str]) -> tuple[int, bytes]:
+    """The exit status and standard error. The package reports no progress, so the bar shows only the time."""
+    with (
+        subprocess.Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=PIPE) as process,
+        ProgressBar(False if inside_task() else None) as bar,
+    ):
+        bar.begin(None, "fastcpd")
+        try:
+            while True:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    errors = process.communicate(timeout=0.5)[1]
+                    return process.returncode, errors
+                bar.update(0)
+        finally:
+            process.kill()
 
 
 def _detect(arguments: dict[str, Any]) -> np.ndarray:
@@ -41,4 +63,4 @@ def _detect(arguments: dict[str, Any]) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    np.save(sys.argv[1], _detect(pickle.load(sys.stdin.buffer)))
+    np.save(sys.argv[2], _detect(pickle.loads(Path(sys.argv[1]).read_bytes())))

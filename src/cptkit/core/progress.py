@@ -1,4 +1,4 @@
-"""A study's progress bar, on standard error."""
+"""A progress bar, on standard error."""
 
 import sys
 import time
@@ -14,7 +14,8 @@ class ProgressBar:
 
     def __init__(self, wanted: bool | None) -> None:
         self._wanted = None if wanted is None else checks.flag("progress", wanted)
-        self._total, self._description = 0, ""
+        self._total: int | None = 0
+        self._description = ""
         self._started = time.monotonic()
         self._waiting = self._wanted is not False
         self._display: Any = None
@@ -26,15 +27,15 @@ class ProgressBar:
         if self._display is not None:
             self._display.stop()
 
-    def begin(self, total: int, description: str) -> None:
-        """Start a stage of `total` tasks."""
+    def begin(self, total: int | None, description: str) -> None:
+        """Start a stage of `total` tasks, or one whose length is unknown."""
         self._total, self._description = total, description
         if self._display is not None:
             self._display.reset(self._task, total=total, description=description)
         self.update(0)
 
     def update(self, completed: int) -> None:
-        if self._waiting and completed < self._total and self._is_due():
+        if self._waiting and completed != self._total and self._is_due():
             self._waiting = False
             self._open()
         if self._display is not None:
@@ -57,7 +58,7 @@ class ProgressBar:
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),
             progress.TaskProgressColumn(),
-            progress.TimeRemainingColumn(),
+            progress.TimeElapsedColumn() if self._total is None else progress.TimeRemainingColumn(),
             console=console,
             transient=not self._wanted,
             redirect_stdout=False,
