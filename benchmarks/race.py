@@ -78,9 +78,17 @@ def batch_sides():
 
 def python_races() -> Iterator[Race]:
     yield penalised("pelt", 200, 1, "ruptures", peers.ruptures_linear, 2, sigma=1)
-    shapes = [(10**4, 10, 1.5), (10**6, 1000, 1.5), (10**6, 0, 1.5)]
-    for n, k, jump in [*shapes, (300_000, 7, 0.2), (300_000, 6000, 3), (50_000, 130, 0.8)]:
-        yield penalised("pelt", n, k, "skchange", peers.skchange_fpop, 2, jump=jump, sigma=1)
+    for n, k, jump, target in [
+        (10**4, 10, 1.5, 2),
+        (50_000, 130, 0.8, 2),
+        (10**5, 10, 1.5, 6),
+        (10**6, 1000, 1.5, 6),
+        (10**6, 0, 1.5, 6),
+        (300_000, 7, 0.2, 6),
+        (300_000, 6000, 3, 4),
+        (300_000, 6000, 1.5, 4),
+    ]:
+        yield penalised("pelt", n, k, "skchange", peers.skchange_fpop, target, jump=jump, sigma=1)
     for k, target in ((10, 20), (1000, 4)):
         meanvar = {"logs": 4, "label": " meanvar", "change_in": "meanvar"}
         yield penalised("pelt", 10**5, k, "fastcpd", peers.fastcpd_meanvar, target, **meanvar)
