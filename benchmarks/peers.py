@@ -9,6 +9,22 @@ def ruptures_linear(x, penalty):
     return ruptures.KernelCPD("linear", min_size=1, jump=1).fit(x).predict(pen=penalty)[:-1]
 
 
+def ruptures_custom(x, penalty, function):
+    import ruptures
+
+    class Cost(ruptures.base.BaseCost):
+        model, min_size = "own", 2
+
+        def fit(self, signal):
+            self.signal = signal
+            return self
+
+        def error(self, start, end):
+            return function(self.signal[start:end])
+
+    return ruptures.Pelt(custom_cost=Cost(), jump=1).fit(x).predict(pen=penalty)[:-1]
+
+
 def skchange_fpop(x, penalty):
     from skchange.detectors import FPOP
 

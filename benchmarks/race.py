@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numba
 import numpy as np
 import pandas as pd
 
@@ -63,6 +64,10 @@ def penalised(method, n, k, peer_name, peer, target, logs=3, **options):
     return on_steps(method, n, k, peer_name, penalised_peer, target, exact=True, penalty=penalty, **options)
 
 
+def squares(segment):
+    return ((segment - segment.mean()) ** 2).sum()
+
+
 def power_sides():
     return lambda: cpt.power(200, 1.0, n_sim=6000), lambda: peers.power_loop(200, 1.0, 6000)
 
@@ -92,6 +97,10 @@ def python_races() -> Iterator[Race]:
     for k, target in ((10, 20), (1000, 4)):
         meanvar = {"logs": 4, "label": " meanvar", "change_in": "meanvar"}
         yield penalised("pelt", 10**5, k, "fastcpd", peers.fastcpd_meanvar, target, **meanvar)
+    for label, cost, target in (("Python", squares, 2), ("Numba", numba.njit(squares), 50)):
+        peer = functools.partial(peers.ruptures_custom, function=cost)
+        for k in (9, 99):
+            yield penalised("pelt", 5000, k, "ruptures", peer, target, label=f" cost in {label}", cost=cost)
     yield penalised("binseg", 10**6, 100, "ruptures-rs", peers.ruptures_rs_binseg, 4, sigma=1)
     yield on_steps("wbs", 10**5, 100, "changeforest", peers.changeforest_seeded, 2, intervals="seeded")
     window = functools.partial(peers.skchange_window, bandwidth=50)

@@ -43,6 +43,11 @@ class Detector:
     def allows(self) -> tuple[str, ...]:
         return self.method.allows
 
+    @property
+    def column_gaps(self) -> bool:
+        """Whether it takes rows with gaps in some columns. A user's cost is given complete rows."""
+        return self.method.column_gaps and "cost" not in self.request.options
+
     def fit(self, series: Series) -> Segmentation:
         started, sample = time.perf_counter(), self.select(series.sample)
         return self.result(series.using(sample), self.find(sample), time.perf_counter() - started)
@@ -64,11 +69,11 @@ class Detector:
         method = self.method
         if not method.multivariate and sample.values.shape[1] > 1:  # `find` refuses it
             return sample
-        if sample.missing is not None and sample.readings is None and not method.column_gaps:
+        if sample.missing is not None and sample.readings is None and not self.column_gaps:
             sample = self._afford(sample, sample.complete_rows(), MOST_LOST, "a missing value")
         if self.estimates_noise:
             sample = settled(sample)
-        if sample.missing is not None and not method.column_gaps:
+        if sample.missing is not None and not self.column_gaps:
             sample = self._afford(sample, refreshed_rows(sample), MOST_THINNED, "a value that is no reading")
         return sample
 
@@ -80,7 +85,7 @@ class Detector:
             voters = label_methods(options["methods"]).values() if "methods" in options else ()
             return all(voter.estimates_noise or voter.method.custom for voter in map(detector_from, voters))
         known = "sigma" in options or options.get("family", "gaussian") != "gaussian"
-        return not (known or self.method.custom)
+        return not (known or self.method.custom or "cost" in options)
 
     def _afford(self, sample: Sample, complete: Sample, most: float, fault: str) -> Sample:
         """The complete rows, unless they lose too much."""
@@ -95,6 +100,8 @@ class Detector:
         return complete
 
     def _instead(self) -> str:
+        if self.method.column_gaps:
+            return "Take a built-in cost, which uses every value"
         able = [row for row in TABLE.values() if row.column_gaps and not (row.alias_of or row.single)]
         alike = [row for row in able if (self.request.change_in or self.method.change_in[0]) in row.change_in]
         return f"Take a method that uses every value ({', '.join(row.name for row in alike or able)})"
@@ -112,7 +119,7 @@ class Detector:
             )
         if sample.covariates is not None and "covariates" not in method.options:
             checks.refuse_option(method.name, "covariates", method.options)
-        if sample.missing is not None and not method.column_gaps:
+        if sample.missing is not None and not self.column_gaps:
             raise ValueError(f"{method.name} takes only complete rows. {self._instead()}.")
         finding = self._search(sample)
         count_answer()

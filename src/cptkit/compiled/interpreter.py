@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -28,6 +28,10 @@ LARGE = 1_000_000
 WORK_BETWEEN_CHECKS = 10_000
 
 NEEDS_COMPILING = object()
+
+
+class Uncompilable:
+    """Holds Python code. A kernel whose first argument is a tuple that opens with one is never compiled."""
 
 
 @dataclass
@@ -129,6 +133,11 @@ def check_time() -> None:
         if _worth_compiling(run.account, run.first):
             raise _OverrunError
         run.charged = time.thread_time()  # looking in the cache may have imported Numba
+
+
+def insist_on_compiling() -> NoReturn:
+    """End the attempt under way: it has met something that only compiled code can do."""
+    raise _OverrunError
 
 
 def _charge(run: _Run) -> None:

@@ -101,6 +101,8 @@ def _kernel(function: Any, options: dict[str, Any]) -> Any:
     def call(first: Any, /, *others: Any, **keywords: Any) -> Any:
         variant = (type(first), type(first[0])) if isinstance(first, tuple) else None
         if (account := accounts.get(variant)) is None:
+            if variant is not None and issubclass(variant[1], interpreter.Uncompilable):
+                return interpreter.interpret(function, first, *others, **keywords)
             account = accounts[variant] = interpreter.Account(function, is_cached)
         if account.compiled is None:
             result = interpreter.attempt(account, (first, *others), keywords)

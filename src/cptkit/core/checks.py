@@ -159,6 +159,22 @@ def _days(name: str, value: Any) -> tuple[str, ...]:
     return days
 
 
+def is_cost_object(value: Any) -> bool:
+    """Whether it has ruptures' two methods."""
+    return all(callable(getattr(value, method, None)) for method in ("fit", "error"))
+
+
+def _cost(name: str, value: Any) -> Any:
+    if isinstance(value, type):
+        raise TypeError(f"{name} must be an instance, such as {value.__name__}(), and not the class.")
+    if not (callable(value) or is_cost_object(value)):
+        raise TypeError(
+            f"{name} must be a function of a segment's values, or an object with ruptures' fit and error, "
+            f"not {value!r}. The built-in costs are chosen by change_in and family."
+        )
+    return value
+
+
 SHARED_OPTIONS: dict[str, Callable[[str, Any], Any]] = {
     "penalty": _penalty,
     "n_changes": integer,
@@ -169,6 +185,7 @@ SHARED_OPTIONS: dict[str, Callable[[str, Any], Any]] = {
     "holidays": _days,
     "sigma": _sigma,
     "alpha": probability,
+    "cost": _cost,
     "family": lambda name, value: choice(name, value, FAMILIES),
 }
 """The options that mean the same in every method. `detect` checks these, and a method checks its others."""

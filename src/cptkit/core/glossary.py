@@ -34,6 +34,16 @@ SHARED = {
     "alpha": Option("", "The chance of any false alarm."),
     "family": Option("", f"The distribution of the data: {', '.join(FAMILIES)}."),
     "covariates": Option("none", "Up to 20 regressors. An intercept is always fitted."),
+    "cost": Option(
+        "none",
+        "Your own: a function of a segment's values, or an object with ruptures' `fit` and `error`. A "
+        "numeric `penalty` is on its scale.",
+    ),
+    "prune": Option(
+        "if no trial split raises the cost",
+        "With `cost`, whether to assume that splitting a segment never raises its cost. False is exact for "
+        "any cost, and quadratic.",
+    ),
     "n_permutations": Option(
         "199, or 2 / `alpha` if more",
         "Permutations for each test. It stops once it cannot reject, so a p-value above `alpha` is rough.",

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cptkit import __version__
+from cptkit.core.checks import is_cost_object
 from cptkit.core.display import readable
 from cptkit.registry import CONSENSUS, TABLE
 from cptkit.reporting.section import Section
@@ -53,4 +54,5 @@ def references_section(study: Study) -> Section:
 def _argument(name: str, value: Any) -> str:
     text = repr(value.tolist() if isinstance(value, np.ndarray | np.generic) else value)
     text = getattr(value, "__name__", text) if callable(value) else text
+    text = f"{type(value).__name__}()" if is_cost_object(value) else text
     return f"**{{{name!r}: {text}}}" if keyword.iskeyword(name) else f"{name}={text}"

@@ -75,7 +75,7 @@ class Unsaved:
     def __call__(self, *_arguments: Any) -> Any:
         raise ValueError(
             f"this fit used the function {self.__name__!r}, which a saved file cannot hold. To refit it, "
-            "register() the function and name it in the request."
+            "pass it again, as method= or cost=, or register() a method under its name."
         )
 
 

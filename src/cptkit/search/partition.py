@@ -23,7 +23,17 @@ import numpy as np
 from cptkit.compiled.arithmetic import at, larger, log, smaller
 from cptkit.compiled.jit import checkpoint, inline, kernel, subroutine
 from cptkit.compiled.lanes import lanes, lowest, real, select
-from cptkit.models.costs import Cost, costs_from, costs_to, dominated, effort, segment_cost, undercuts
+from cptkit.models.costs import (
+    Cost,
+    costs_from,
+    costs_to,
+    dominated,
+    effort,
+    prunable,
+    segment_cost,
+    shortest,
+    undercuts,
+)
 
 BLOCK = 32
 _MERGED_AT_ONCE = 4
@@ -235,7 +245,7 @@ def extend(
     state = (before, best, last, costs, penalty, min_size, length_term)
     groups = np.empty(2 * BLOCK, _GROUP)
     # Costs that need a minimum size fit very short segments too well, so their anchors keep a distance.
-    lag = 1 if min_size == 1 else min(max(min_size, 4), 12)
+    lag = 1 if min_size == 1 else max(min(max(min_size, 4), 12), shortest(cost))
     delay = max(2 * lag - 2, min_size - 2)
     size = work = 0
     done = grouped = last[origin] = origin
@@ -245,6 +255,12 @@ def extend(
             best[at(t)], last[at(t)] = np.inf, origin
         for t in range(stop + 1, min(stop + BLOCK, n) + 1):
             best[at(t)] = -np.inf
+        if not prunable(cost):
+            for start in range(origin, stop - min_size + 1):
+                _try_starts(cost, state, start, start + 1, done)
+                work = checkpoint(work + BLOCK * effort(cost))
+            done = stop
+            continue
 
         # Likely winners go first, since the lower `best` is, the more of the others it rules out.
         leader = _leader(last, done)

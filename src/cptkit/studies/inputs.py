@@ -45,6 +45,8 @@ def _detector(x: Any, method: MethodSpec | None, options: dict[str, Any]) -> Det
 
 def _with_model_of(fit: Segmentation, detector: Detector) -> Detector:
     """Another method, told what the fit's request says of the data, as far as it has the same options."""
+    if "cost" in fit.request.options and "cost" in detector.method.options - set(detector.request.options):
+        return detector.replace(cost=fit.request.options["cost"])
     if detector.request.change_in is None and fit.request.change_in in detector.method.change_in:
         detector = detector.replace(change_in=fit.request.change_in)
     model = detector.request.change_in or detector.method.change_in[0]

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from cptkit.core.contract import Finding, Sample
-from cptkit.models.cost_model import build_cost_model
-from cptkit.models.penalties import Penalty, choose_penalty, penalty_value
+from cptkit.detectors.penalised.objective import minimise
+from cptkit.models.cost_model import CostModel
+from cptkit.models.penalties import Penalty, penalty_value
 from cptkit.models.scaling import Sigma
 from cptkit.search.exact import search_exactly
 
@@ -19,13 +20,15 @@ from cptkit.search.exact import search_exactly
 def pelt(
     data: Sample,
     *,
-    change_in: str = "mean",
+    change_in: str | None = None,
     family: str = "gaussian",
     penalty: Penalty | None = None,
     n_changes: int | None = None,
     max_changes: int | None = None,
     min_size: int | None = None,
     sigma: Sigma | None = None,
+    cost: Any = None,
+    prune: bool | None = None,
 ) -> Finding:
     """The segmentation that exactly minimises its segments' costs plus a penalty for each change.
 
@@ -47,8 +50,13 @@ def pelt(
     Maidstone, Hocking, Rigaill and Fearnhead (2017). On optimal multiple changepoint algorithms for large
     data. Statistics and Computing 27.
     """
-    model = build_cost_model(data, change_in, family, sigma, min_size, n_changes)
-    return search_exactly(model, choose_penalty(penalty, n_changes, max_changes), n_changes, max_changes)
+
+    def search(model: CostModel, penalty: Penalty) -> Finding:
+        return search_exactly(model, penalty, n_changes, max_changes)
+
+    return minimise(
+        search, data, change_in, family, penalty, n_changes, max_changes, min_size, sigma, cost, prune
+    )
 
 
 def pelt_rows(

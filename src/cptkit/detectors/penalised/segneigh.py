@@ -1,10 +1,13 @@
 """Segment neighbourhoods (Auger and Lawrence 1989): the exact best fit for each number of changes."""
 
+from typing import Any
+
 import numpy as np
 
 from cptkit.core.contract import Finding, Sample
-from cptkit.models.cost_model import build_cost_model
-from cptkit.models.penalties import Penalty, choose_penalty, penalty_settings, penalty_value
+from cptkit.detectors.penalised.objective import minimise
+from cptkit.models.cost_model import CostModel
+from cptkit.models.penalties import Penalty, penalty_settings, penalty_value
 from cptkit.models.scaling import Sigma
 from cptkit.search.exact import best_by_count
 from cptkit.search.penalised import optimal_partition
@@ -13,13 +16,15 @@ from cptkit.search.penalised import optimal_partition
 def segneigh(
     data: Sample,
     *,
-    change_in: str = "mean",
+    change_in: str | None = None,
     family: str = "gaussian",
     penalty: Penalty | None = None,
     n_changes: int | None = None,
     max_changes: int | None = None,
     min_size: int | None = None,
     sigma: Sigma | None = None,
+    cost: Any = None,
+    prune: bool | None = None,
 ) -> Finding:
     """Segment neighbourhoods: the exact best fit for each number of changes.
 
@@ -40,18 +45,22 @@ def segneigh(
     Auger and Lawrence (1989). Algorithms for the optimal identification of segment neighborhoods. Bulletin of
     Mathematical Biology 51.
     """
-    model = build_cost_model(data, change_in, family, sigma, min_size, n_changes)
-    penalty = choose_penalty(penalty, n_changes, max_changes)
-    beta, length_term = penalty_value(penalty, model.n, model.n_parameters), penalty == "MBIC"
-    most = max_changes if n_changes is None else n_changes
-    if most is None:  # no count above that of the free optimum can win, so the table ends there
-        most = len(optimal_partition(model.cost, model.n, beta, model.min_size, length_term)[0])
-    solutions, costs = best_by_count(model, min(most, model.n // model.min_size - 1), length_term)
-    objectives = costs + model.offset + beta * np.arange(len(costs))
-    count = int(np.argmin(objectives)) if n_changes is None else n_changes
-    details = {
-        "objective": float(objectives[count]),
-        "best_by_count": [data.original(solution) for solution in solutions],
-        "cost_by_count": costs + model.offset,
-    }
-    return Finding(solutions[count].copy(), penalty_settings(penalty, beta) | model.settings, details)
+
+    def search(model: CostModel, penalty: Penalty) -> Finding:
+        beta, length_term = penalty_value(penalty, model.n, model.n_parameters), penalty == "MBIC"
+        most = max_changes if n_changes is None else n_changes
+        if most is None:  # no count above that of the free optimum can win, so the table ends there
+            most = len(optimal_partition(model.cost, model.n, beta, model.min_size, length_term)[0])
+        solutions, costs = best_by_count(model, min(most, model.n // model.min_size - 1), length_term)
+        objectives = costs + model.offset + beta * np.arange(len(costs))
+        count = int(np.argmin(objectives)) if n_changes is None else n_changes
+        details = {
+            "objective": float(objectives[count]),
+            "best_by_count": [data.original(solution) for solution in solutions],
+            "cost_by_count": costs + model.offset,
+        }
+        return Finding(solutions[count].copy(), penalty_settings(penalty, beta) | model.settings, details)
+
+    return minimise(
+        search, data, change_in, family, penalty, n_changes, max_changes, min_size, sigma, cost, prune
+    )

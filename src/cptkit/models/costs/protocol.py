@@ -2,7 +2,7 @@
 
 A cost is a NamedTuple of prefix sums with an implementation of `segment_cost`. It is -2 times the maximised
 log-likelihood, up to terms that add to the same total under every segmentation. Its bounds may be
-`lanes`. Searches rely on one property, which every such cost has: splitting a segment never raises it.
+`lanes`. Pruning relies on one property, which every such cost has: splitting a segment never raises it.
 """
 
 import functools
@@ -78,6 +78,18 @@ def dominated(
 @by_class
 def effort(cost: Cost) -> int:
     """Roughly how many simple costs one evaluation is worth, to pace the checks for Ctrl-C."""
+    return 1
+
+
+@by_class
+def prunable(cost: Cost) -> bool:
+    """Whether splitting a segment never raises its cost. Otherwise the exact search tries every start."""
+    return True
+
+
+@by_class
+def shortest(cost: Cost) -> int:
+    """The length below which a segment's cost is no use as a bound."""
     return 1
 
 

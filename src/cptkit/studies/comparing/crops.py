@@ -42,6 +42,8 @@ class PenaltyPath(Printable):
     detector: Detector
     solutions: tuple[Solution, ...]
     bounds: tuple[float, ...]
+    unit: float = 1.0
+    """What a split saves by chance: 1 but for a user's cost."""
 
     @property
     def elbow(self) -> int:
@@ -51,7 +53,7 @@ class PenaltyPath(Printable):
         range would favour its first and last solutions: penalties below 1 count for none, and those above
         10 log n do not count for the one without a change.
         """
-        bounds = np.maximum(self.bounds, 1.0)
+        bounds = np.maximum(np.divide(self.bounds, self.unit), 1.0)
         if len(self.solutions[-1].changepoints) == 0:
             bounds[-1] = np.clip(_DEFAULT_SPAN * math.log(self.series.sample.n), bounds[-2], bounds[-1])
         widths = bounds[1:] / bounds[:-1]
@@ -123,7 +125,7 @@ def crops(
     change_in : str
         "mean" unless a fit says otherwise.
     pen_min, pen_max : float
-        The range, log n to 10 log n by default.
+        The range, log n to 10 log n by default. With your own `cost`, that is times its `cost_unit`.
     method : str
         An exact penalised method: "pelt" by default.
     n_jobs : int
@@ -131,7 +133,7 @@ def crops(
     progress : bool, optional
         Whether to show a bar. By default, on a terminal or in a notebook, once the work passes a second.
     **options
-        Passed to `detect`, such as `sigma`, `min_size` or `family`.
+        Passed to `detect`, such as `sigma`, `min_size`, `family` or `cost`.
 
     Returns
     -------
@@ -149,8 +151,12 @@ def crops(
     sample = series.sample
     if sample.values.shape[1] > 1:
         raise ValueError(f"crops takes one column, but the data has {sample.values.shape[1]}. See batch().")
-    low = math.log(sample.n) if pen_min is None else checks.number("pen_min", pen_min, 0)
-    high = _DEFAULT_SPAN * math.log(sample.n) if pen_max is None else checks.number("pen_max", pen_max, 0)
+    unit = 1.0
+    if "cost" in detector.request.options:
+        unit = detector.replace(n_changes=0).find(sample).settings["cost_unit"]
+    usual = unit * math.log(sample.n)
+    low = usual if pen_min is None else checks.number("pen_min", pen_min, 0)
+    high = _DEFAULT_SPAN * usual if pen_max is None else checks.number("pen_max", pen_max, 0)
     if low >= high:
         raise ValueError(f"pen_min ({low:g}) must be below pen_max ({high:g}).")
 
@@ -168,7 +174,7 @@ def crops(
                 known[len(between.changepoints)] = between
                 gaps += [(many, between), (between, few)]
     return PenaltyPath(
-        series, detector, *_envelope([known[k] for k in sorted(known, reverse=True)], low, high)
+        series, detector, *_envelope([known[k] for k in sorted(known, reverse=True)], low, high, unit), unit
     )
 
 
@@ -180,7 +186,8 @@ def _subject(
             raise ValueError(f"crops tries every penalty, so {name} does not apply. Use pen_min and pen_max.")
     if method is None and isinstance(x, Segmentation) and not x.detector.replace().method.exact:
         method = DEFAULT_SEARCH
-        change_in = change_in or kind_of(x.change_in).special_case_of or x.change_in
+        own = kind_of(x.change_in).special_case_of or x.change_in
+        change_in = change_in or (x.request.change_in if "cost" in x.request.options else own)
     elif method is None and not isinstance(x, Segmentation):
         method = DEFAULT_SEARCH
     series, detector = series_and_detector(
@@ -204,12 +211,12 @@ def _crossing(many: Solution, few: Solution) -> float:
 
 
 def _envelope(
-    solutions: list[Solution], low: float, high: float
+    solutions: list[Solution], low: float, high: float, unit: float
 ) -> tuple[tuple[Solution, ...], tuple[float, ...]]:
     """The solutions that are optimal on a stretch of the range, not only in a tie, and its ends."""
     kept, starts = solutions[:1], [low]
     for solution in solutions[1:]:
-        while kept and _crossing(kept[-1], solution) <= starts[-1] * (1 + 1e-9) + 1e-9:
+        while kept and _crossing(kept[-1], solution) <= starts[-1] * (1 + 1e-9) + 1e-9 * unit:
             kept.pop()
             starts.pop()
         start = _crossing(kept[-1], solution) if kept else low
