@@ -11,7 +11,7 @@ import numpy as np
 from cptkit.compiled.interpreter import count_answer
 from cptkit.compiled.jit import unmasked
 from cptkit.core import checks
-from cptkit.core.contract import Finding, Sample
+from cptkit.core.contract import INPUTS, Finding, Sample
 from cptkit.core.durations import is_duration
 from cptkit.core.options import MinSizeError, rows_of
 from cptkit.core.series import Series, as_series
@@ -117,8 +117,9 @@ class Detector:
                 f"{method.name} is univariate, but the data has {sample.values.shape[1]} columns. Choose "
                 "one, use batch() for each separately, or take a multivariate method from methods()."
             )
-        if sample.covariates is not None and "covariates" not in method.options:
-            checks.refuse_option(method.name, "covariates", method.options)
+        for name in sample.inputs:
+            if name not in method.inputs and not (name == "covariates" and name in method.options):
+                checks.refuse_option(method.name, name, method.options - {name})
         if sample.missing is not None and not self.column_gaps:
             raise ValueError(f"{method.name} takes only complete rows. {self._instead()}.")
         finding = self._search(sample)
@@ -214,6 +215,11 @@ def make_detector(
         generic = name == "min_change" and name not in valid
         if name not in valid and row.keywords is not None and not generic:
             checks.refuse_option(row.name, name, valid | {"min_change"})
+        if value is not None and name in row.inputs:
+            raise ValueError(
+                f"{name} has a value for each row of one series, so it cannot be given here. Pass it beside "
+                "that series, as in detect."
+            )
         if value is not None:
             # A user's function checks its own options. But it sees no dates, so it cannot count a duration.
             ours = generic or not row.custom or (name == "min_size" and is_duration(value))
@@ -250,6 +256,20 @@ def label_methods(methods: MethodSpec | Iterable[MethodSpec]) -> dict[str, Metho
     return labelled
 
 
+def split_inputs(
+    options: dict[str, Any], methods: Iterable[Any] = ()
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The arguments that go with the data, and the rest. A user's function keeps `weights` of its own."""
+    given = [name for name in INPUTS if name in options]
+    for spec in methods if given else ():
+        row = find_method((spec.get("method") if isinstance(spec, Mapping) else spec) or DEFAULT_METHOD)
+        if row.custom:
+            own = INPUTS if row.keywords is None else row.keywords
+            given = [name for name in given if name == "covariates" or name not in own]
+    rest = {name: value for name, value in options.items() if name not in given}
+    return {name: options[name] for name in given}, rest
+
+
 def detect(
     x: Any,
     method: str | Callable[..., Any] = DEFAULT_METHOD,
@@ -278,6 +298,8 @@ def detect(
         The method's options, such as `penalty`, `n_changes`, `min_size` or `sigma`. With dates, `min_size`
         may be a duration, such as "6h", "3D", "1M" or a timedelta. Every method takes `min_change`: a size
         in the data's units, or a percentage such as "3%". Smaller changes go, and their segments merge.
+        `weights` gives each row's relative precision. With `exposure`, x holds counts out of so many trials
+        or so much exposure, and the fit is of their rate.
 
     Returns
     -------
@@ -290,5 +312,5 @@ def detect(
     >>> cpt.detect(cpt.load_example("nile")).changepoints
     array([28])
     """
-    covariates = options.pop("covariates", None)
-    return make_detector(method, change_in, seed, **options).fit(as_series(x, index, covariates))
+    inputs, options = split_inputs(options, [method])
+    return make_detector(method, change_in, seed, **options).fit(as_series(x, index, **inputs))

@@ -174,6 +174,7 @@ def _monitor(name: str, change_in: str, complexity: str, reference: str, **trait
 
 
 _MEMORY, _TAILS = ("memory",), ("tails",)
+_WEIGHED = ("weights", "exposure")
 _COSTS = "mean var meanvar trend"
 _TREND, _WIDE = "trend, regression, dependence", "high-dimensional"
 _FOLDERS = {_TREND: "trend", _WIDE: "highdim", "Bayesian": "bayesian"}
@@ -181,22 +182,23 @@ _FOLDERS = {_TREND: "trend", _WIDE: "highdim", "Bayesian": "bayesian"}
 # fmt: off
 _PELT = _row("pelt", "penalised", _COSTS, "O(n log n)", "Killick, Fearnhead and Eckley (2012)",
              multivariate=True, column_gaps=True, bulk="detectors.penalised.pelt:pelt_rows", exact=True,
-             rank=2)
+             rank=2, inputs=_WEIGHED)
 
 _BUILT_IN = (
     _row("auto", "default", "mean trend slope var meanvar shape", "O(n log n)", "the cptkit manual",
-         allows=ANY_NOISE, inputs=("covariates",),
+         allows=ANY_NOISE, inputs=("covariates", *_WEIGHED),
          multivariate=True, column_gaps=True, fitted=True, rank=1, function="detectors.auto:auto"),
 
     _PELT,
     dataclasses.replace(_PELT, name="fpop", alias_of="pelt", rank=None,
                         reference="Maidstone, Hocking, Rigaill and Fearnhead (2017)"),
     _row("binseg", "penalised", _COSTS, "O(n log k) to O(n k)",
-         "Scott and Knott (1974)", multivariate=True, column_gaps=True, rank=6),
+         "Scott and Knott (1974)", multivariate=True, column_gaps=True, rank=6, inputs=_WEIGHED),
     _row("segneigh", "penalised", _COSTS, "O(k n log n) to O(k n^2)",
-         "Auger and Lawrence (1989)", multivariate=True, column_gaps=True, cost="variable", exact=True),
+         "Auger and Lawrence (1989)", multivariate=True, column_gaps=True, cost="variable", exact=True,
+         inputs=_WEIGHED),
     _row("amoc", "penalised", _COSTS, "O(n)",
-         "Hinkley (1970)", multivariate=True, column_gaps=True, single=True),
+         "Hinkley (1970)", multivariate=True, column_gaps=True, single=True, inputs=_WEIGHED),
     _row("robust", "penalised", "mean", "O(n log n)", "Fearnhead and Rigaill (2019)", fitted=True,
          allows=_TAILS),
     _row("capa", "penalised", "mean meanvar", "O(n p log n); O(n^2 p) for many columns",
@@ -298,7 +300,7 @@ CONSENSUS = _row(
     multivariate=True,
     column_gaps=True,
     cost="sampling",
-    inputs=("covariates",),
+    inputs=("covariates", *_WEIGHED),
 )
 _RESERVED = {*TABLE, CONSENSUS.name}
 

@@ -152,14 +152,23 @@ class MethodOptions:
         str | None, tuning(metavar="NAME", help="gaussian, poisson, exponential or bernoulli.")
     ] = None
     seed: Annotated[int | None, tuning(metavar="N", help="Seeds the random numbers. By default, 0.")] = None
+    weights: Annotated[str | None, columns(help="Each row's relative precision.")] = None
+    exposure: Annotated[
+        str | None, columns(help="The trials or exposure behind each count. The change is in the rate.")
+    ] = None
     option: MoreOptions = None
 
     @property
     def keywords(self) -> dict[str, Any]:
-        """The keyword arguments of `detect`."""
+        """The keyword arguments of `detect`, with the names of any columns as they were typed."""
         named = given(**dataclasses.asdict(self))
         more = keywords(named.pop("option", ()))
-        return {name: literal(each) if isinstance(each, str) else each for name, each in named.items()} | more
+        literals = {name: literal(each) if isinstance(each, str) else each for name, each in named.items()}
+        return literals | self.weighing | more
+
+    @property
+    def weighing(self) -> dict[str, str]:
+        return given(weights=self.weights, exposure=self.exposure)
 
 
 def refuse_by(keywords: dict[str, Any]) -> None:
@@ -192,8 +201,21 @@ def events_in(index: "pd.Index | None", pairs: list[str] | None) -> dict[str, An
     return events or None
 
 
-def series_arguments(found: "Reading") -> dict[str, Any]:
-    """The data of a file, as the `x` and `covariates` of `detect` or a study."""
-    if not found.covariates:
+def read_weighed(
+    file: str, source: FileOptions, tuning: MethodOptions, covariates: list[str] | None = None, **more: Any
+) -> tuple["Reading", dict[str, str]]:
+    """Read a file, with the name that it has for any column of weights or exposure."""
+    found = source.read(file, covariates=[*tuning.weighing.values(), *(covariates or ())], **more)
+    names = {option: found.covariates.pop(0) for option in tuning.weighing}
+    if found.covariates and not covariates:
+        raise ValueError(f"--{next(iter(names))} takes one column.")
+    return found, names
+
+
+def series_arguments(found: "Reading", weighing: dict[str, str]) -> dict[str, Any]:
+    """The data of a file, as the `x`, `covariates` and `weights` or `exposure` of `detect` or a study."""
+    if not (found.covariates or weighing):
         return {"x": found.frame}
-    return {"x": found.frame[found.columns], "covariates": found.frame[found.covariates]}
+    inputs = {option: found.frame[name] for option, name in weighing.items()}
+    inputs |= {"covariates": found.frame[found.covariates]} if found.covariates else {}
+    return {"x": found.frame[found.columns], **inputs}

@@ -8,6 +8,9 @@ import numpy as np
 if TYPE_CHECKING:
     from cptkit.models.model import Model
 
+INPUTS = ("covariates", "weights", "exposure")
+"""The arguments that have a value for each row, and so travel with the data and not with the request."""
+
 
 class Calendar(Protocol):
     """The times of all the rows of a series, gaps included, which are worked out only when asked for."""
@@ -56,6 +59,8 @@ class Sample:
         none. They repeat the column's last value. Only a method with `column_gaps` is given any
     calendar : where `dates` come from, or None if the rows have no labels
     readings : not None if values that only repeat or join readings were made gaps, or jitter was removed
+    weights : (n,) positive, each row's relative precision, or None
+    is_rate : whether the values are counts over their exposure, which is then what `weights` holds
     """
 
     values: np.ndarray
@@ -67,6 +72,8 @@ class Sample:
     missing: np.ndarray | None = None
     calendar: Calendar | None = None
     readings: Readings | None = None
+    weights: np.ndarray | None = None
+    is_rate: bool = False
 
     @property
     def n(self) -> int:
@@ -110,6 +117,12 @@ class Sample:
         """A name for each column."""
         return self.columns or tuple(f"x{column}" for column in range(self.values.shape[1]))
 
+    @property
+    def inputs(self) -> list[str]:
+        """Those of `INPUTS` that came with the values."""
+        weighing = [] if self.weights is None else ["exposure" if self.is_rate else "weights"]
+        return ["covariates"] * (self.covariates is not None) + weighing
+
     def original(self, locations: np.ndarray) -> np.ndarray:
         """Locations among the observed rows, as positions in the original series."""
         return locations if self.positions is None else self.positions[locations]
@@ -124,10 +137,16 @@ class Sample:
         values = np.ascontiguousarray(values, dtype=float).reshape(self.values.shape)
         return replace(self, values=values)
 
+    def replicate(self, values: np.ndarray) -> "Sample":
+        """`with_values`, for a method to be run on. Rates stay above 0 and, if these all are, within 1."""
+        highest = 1 if self.is_rate and self.values.max() <= 1 else None
+        return self.with_values(values.clip(0, highest) if self.is_rate else values)
+
     def take(self, rows: np.ndarray) -> "Sample":
         """Some of the rows, in order. The others become gaps."""
-        clock, covariates, missing = (
-            None if each is None else each[rows] for each in (self.clock, self.covariates, self.missing)
+        clock, covariates, missing, weights = (
+            None if each is None else each[rows]
+            for each in (self.clock, self.covariates, self.missing, self.weights)
         )
         return replace(
             self,
@@ -135,6 +154,7 @@ class Sample:
             positions=self.original(rows),
             clock=clock,
             covariates=covariates,
+            weights=weights,
             missing=missing if missing is not None and missing.any() else None,
         )
 

@@ -34,6 +34,12 @@ SHARED = {
     "alpha": Option("", "The chance of any false alarm."),
     "family": Option("", f"The distribution of the data: {', '.join(FAMILIES)}."),
     "covariates": Option("none", "Up to 20 regressors. An intercept is always fitted."),
+    "weights": Option("none", "Each observation's relative precision: numbers, or the name of a column."),
+    "exposure": Option(
+        "none",
+        "The trials or the exposure behind each count: numbers, or the name of a column. The change is in "
+        "the rate.",
+    ),
     "cost": Option(
         "none",
         "Your own: a function of a segment's values, or an object with ruptures' `fit` and `error`. A "

@@ -18,6 +18,7 @@ MAX_COLUMNS = 100_000
 # Between these sizes, squares and their sums neither overflow nor vanish.
 LARGEST, SMALLEST = 1e150, 1e-150
 FILL_VALUE_SIZE, _WIDEST_SPAN = 1e13, 1e12
+_MOST_WEIGHT = 1e50
 
 _NUMERIC_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATE_OBJECTS = {"date", "datetime", "datetime64"}
@@ -142,21 +143,38 @@ def _period_starts(periods: pd.PeriodIndex) -> np.ndarray:
     return periods.asfreq(unit, how="start").asi8.view(f"M8[{unit}]")
 
 
-def as_series(x: Any, index: Any = None, covariates: Any = None) -> Series:
-    """Check and copy a series. NaN is a gap in its own column, and in a covariate a gap in the whole row."""
-    x = _data_of(x)
+def as_series(
+    x: Any, index: Any = None, covariates: Any = None, weights: Any = None, exposure: Any = None
+) -> Series:
+    """Check and copy a series. NaN is a gap in its own column, and in a covariate a gap in the whole row.
+
+    With `exposure`, x holds counts and the series is of their rates. A row of no weight is a gap.
+    """
+    if weights is not None and exposure is not None:
+        raise ValueError("give weights or exposure, not both: the exposure sets each rate's precision.")
+    x, name = _data_of(x), "weights" if exposure is None else "exposure"
+    weights, is_rate = weights if exposure is None else exposure, exposure is not None
     if type(x) is Series:
-        if index is None and covariates is None:
+        if index is None and covariates is None and weights is None:
             return x
+        if x.sample.is_rate and weights is not None:
+            raise ValueError(f"this fit's data is already a rate, so {name} does not apply. Pass the counts.")
+        if weights is None and x.sample.weights is not None:
+            weights, is_rate = x.spread(x.sample.weights), x.sample.is_rate
         if covariates is None and x.sample.covariates is not None:
             covariates = pd.DataFrame(x.spread(x.sample.covariates), columns=x.sample.covariate_names)
     if isinstance(index, str):
         x, index = _take_column(x, index)
+    if isinstance(weights, str):
+        x, weights = _take_column(x, weights, name, "number")
     values, labels, columns = to_table(x)
+    if weights is not None:
+        weights = _checked_weights(weights, name, len(values))
+        values = _weighed(values, weights, exposure is not None)
     if index is not None or labels is not None:
         labels = checked_labels(labels if index is None else index, len(values))
 
-    sample = Sample(values, columns)
+    sample = Sample(values, columns, weights=weights, is_rate=is_rate)
     if labels is not None:
         sample.clock, sample.calendar = clock_of(labels), LabelCalendar(labels)
     missing = find_gaps(values, "the series")
@@ -177,6 +195,41 @@ def as_series(x: Any, index: Any = None, covariates: Any = None) -> Series:
     if len(sample.values) < 2:
         sample.require(2, "a change")
     return Series(values, labels, sample)
+
+
+def _checked_weights(given: Any, name: str, n: int) -> np.ndarray:
+    table = np.full((n, 1), float(given)) if isinstance(given, int | float) else to_table(given, name)[0]
+    if table.shape != (n, 1):
+        raise ValueError(
+            f"{name} must have one number for each of the {n} rows, not the shape {table.shape}."
+        )
+    weights = table[:, 0].copy()
+    if (bad := (weights < 0) | np.isinf(weights)).any():
+        raise ValueError(
+            f"{name} must be finite and not negative, but is {weights[bad][0]:g} at position {bad.argmax()}."
+        )
+    if not (positive := weights[weights > 0]).size:
+        raise ValueError(f"{name} is zero or missing in every row, which leaves no observation.")
+    low, high = positive.min(), positive.max()
+    if high > _WIDEST_SPAN * low or not 1 / _MOST_WEIGHT <= high <= _MOST_WEIGHT:
+        raise ValueError(
+            f"{name} runs from {low:g} to {high:g}. Keep it between {1 / _MOST_WEIGHT:g} and "
+            f"{_MOST_WEIGHT:g}, and within a factor of {_WIDEST_SPAN:g}. Use 0 for a row that does not count."
+        )
+    return weights
+
+
+def _weighed(values: np.ndarray, weights: np.ndarray, counts: bool) -> np.ndarray:
+    """The values, or the rates of counts, with gaps where there is no weight."""
+    weights = weights[:, None]
+    faults = {"is negative": values < 0, "has an exposure of 0": (values > 0) & (weights == 0)}
+    for fault, cells in faults.items() if counts else ():
+        if cells.any():
+            raise ValueError(
+                f"with exposure, the series holds counts, but {values[cells][0]:g} at position "
+                f"{cells.any(axis=1).argmax()} {fault}."
+            )
+    return np.divide(values, weights if counts else 1.0, out=np.full(values.shape, np.nan), where=weights > 0)
 
 
 def to_table(x: Any, name: str = "the series") -> tuple[np.ndarray, pd.Index | None, tuple[str, ...] | None]:
@@ -213,10 +266,14 @@ def _data_of(x: Any) -> Any:
     return held if held.source is None else Series(held.values, held.labels, held.source)
 
 
-def _take_column(x: Any, name: str) -> tuple[pd.DataFrame, pd.Series]:
+def _take_column(
+    x: Any, name: str, option: str = "index", cell: str = "label"
+) -> tuple[pd.DataFrame, pd.Series]:
     frame = to_pandas(pd.DataFrame(x) if isinstance(x, dict) else x)
     if not isinstance(frame, pd.DataFrame) or name not in frame.columns:
-        raise TypeError(f"index must hold one label for each row, or name a column of a frame, not {name!r}.")
+        raise TypeError(
+            f"{option} must hold one {cell} for each row, or name a column of a frame, not {name!r}."
+        )
     return frame.drop(columns=name), frame[name]
 
 

@@ -16,6 +16,7 @@ from cptkit.models.noise import (
     unevenness,
 )
 from cptkit.models.signal import fit_signal
+from cptkit.models.weighting import roots_of
 from cptkit.search.scan import BEND, BREAK, ON_LEVEL, ON_LINE
 
 _ARMA_LAGS, _PATTERN_LAGS = 3, 12
@@ -60,7 +61,8 @@ class Evidence:
         if not stepped or self.noise is None or self.squares is None:
             return self._noise_profile(change_in, start, split - start, end)
         profile = self._signal_profile(kind, self.noise, start, end)
-        if self.is_local(change_in, start, split, end):  # so it is the noise near each place that counts
+        # In noise that drifts, it is the noise near each place that counts.
+        if self.fitted.weights is None and self.is_local(change_in, start, split, end):
             shocks = self.noise.whiten(self.clipped[start:end] - self.clipped[start])
             profile = profile._replace(gains=profile.gains / local_variance(shocks)[1:])
         else:
@@ -94,6 +96,13 @@ class Evidence:
         fitted = self.fitted
         if (design := fitted.design(start, end)) is not None:
             return profiles.regression_profile(self.clipped[start:end], design, noise)
+        if fitted.weights is not None:
+            roots, times = roots_of(fitted.weights, slice(start, end)), fitted.times[start:end]
+            sloped = kind.sloped or fitted.model.sloped
+            design = roots * np.vander((times - times[0]) / np.ptp(times), 1 + sloped)
+            return profiles.regression_profile(
+                roots * (self.clipped[start:end] - self.clipped[start]), design, noise
+            )
         # A piece of a broken line runs from the knot before it, which is no place for this change.
         knot = int(start > 0 and fitted.model.shape == "broken line")
         rows = slice(start - knot, end)
@@ -108,6 +117,12 @@ class Evidence:
         model = fitted.model
         if kind.patterned and isinstance(model.season, np.ndarray):
             values = values + model.season[start:end] / fitted.units
+        if fitted.weights is not None:
+            rows = slice(start, end)
+            level = fit_signal(
+                values, fitted.times[rows], np.array([split]), model.shape, fitted.weights[rows]
+            )
+            values = level + (values - level) * roots_of(fitted.weights, rows)
         if model.sloped:
             values = values - fit_signal(values, fitted.times[start:end], fitted.changepoints[:0], "lines")
         match change_in:

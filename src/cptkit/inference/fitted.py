@@ -9,6 +9,7 @@ from cptkit.models.arma import Arma
 from cptkit.models.kinds import kind_of
 from cptkit.models.model import Model
 from cptkit.models.signal import segment_bounds, segment_means
+from cptkit.models.weighting import roots_of
 
 _LONGEST_SPIKE = 2
 
@@ -26,6 +27,7 @@ class Fitted:
     found : the memory that the method itself found in each column's noise, if any
     missing : the cells that only stand in for a gap, or None
     given : the numbers of the changes that were named beforehand, and so stay whatever their evidence
+    weights : each row's precision over their mean, or None. The noise is that of a weight of 1
     """
 
     model: Model
@@ -39,6 +41,7 @@ class Fitted:
     found: tuple[Arma, ...] = ()
     missing: np.ndarray | None = None
     given: tuple[int, ...] = ()
+    weights: np.ndarray | None = None
 
     @functools.cached_property
     def values(self) -> np.ndarray:
@@ -73,7 +76,13 @@ class Fitted:
 
     def signal(self, values: np.ndarray, kept: np.ndarray) -> np.ndarray:
         """The least-squares signal with only those changes."""
-        return self.model.fit(values, self.times, self.changepoints[kept], self.design(0, len(values)))
+        design = self.design(0, len(values))
+        return self.model.fit(values, self.times, self.changepoints[kept], design, self.weights)
+
+    @functools.cached_property
+    def roots(self) -> np.ndarray | float:
+        """What residuals are multiplied by, to give them one variance."""
+        return roots_of(self.weights)
 
     def candidates(self) -> np.ndarray:
         """The changes less those that trace an outlier. One edge stays, in case the level changes there."""

@@ -54,7 +54,8 @@ def _of_significant(evidence: Evidence, change: int, start: int, end: int, level
 
     # A drift that the method did not see may be no more than what a step leaves of a bend.
     weak = profile.gains.max() <= _UNMISTAKABLE and end - start > 3
-    if fitted.model.chosen and jumps and weak and not own_reach:
+    has_bend = fitted.weights is None or fitted.model.sloped  # with weights, a bend is weighed as a break
+    if fitted.model.chosen and jumps and weak and has_bend and not own_reach:
         # Beside a flat step a bend has a parameter more, and so must come closer, unless memory blurs both.
         bend, margin = evidence.profile("slope", start, place, end), 6.0 * max(fitted.model.sloped, rho)
         if bend.misfit - bend.gains.max() < profile.misfit - profile.gains.max() + margin:

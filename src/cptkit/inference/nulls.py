@@ -57,7 +57,8 @@ def nulls_of(evidence: Evidence) -> list[Null]:
         return []
     significant, windows = evidence.significant, evidence.windows().tolist()
     doubtful = np.setdiff1d(np.arange(len(fitted.changepoints)), significant)
-    signal = fitted.signal(fitted.values, significant) if fitted.has_signal else np.zeros_like(fitted.values)
+    centred = fitted.has_signal or fitted.weights is not None
+    signal = fitted.signal(fitted.values, significant) if centred else np.zeros_like(fitted.values)
     memory = () if evidence.noise is None else evidence.noise.memory
     about_them = _resampler(fitted, signal, fitted.changepoints[significant], memory)
 
@@ -69,9 +70,10 @@ def nulls_of(evidence: Evidence) -> list[Null]:
         if not len(changes):
             continue
         resampler = replace(about_them, bounds=fitted.bounds(kept))
-        if fitted.has_signal:
+        if centred:
             without = fitted.signal(fitted.values, kept)
-            resampler = replace(resampler, values=fitted.values - signal + without, signal=without)
+            values = resampler.values - signal + without if fitted.has_signal else resampler.values
+            resampler = replace(resampler, values=values, signal=without)
         stretches: dict[tuple[str, int, int], list[int]] = {}
         for place, change in enumerate(changes):
             stretches.setdefault((fitted.kinds[change], *windows[change]), []).append(place)
@@ -93,9 +95,12 @@ def _resampler(
     fitted: Fitted, signal: np.ndarray, changepoints: np.ndarray, memory: tuple[Arma, ...]
 ) -> Resampler:
     dependent = any(kind_of(each).dependence for each in {fitted.change_in, *fitted.kinds.tolist()})
-    return within_segments(
-        fitted.values, signal, changepoints, additive=fitted.has_signal, dependent=dependent, found=memory
+    roots = None if fitted.weights is None else np.asarray(fitted.roots)
+    values = fitted.values if roots is None else signal + (fitted.values - signal) * roots
+    even = within_segments(
+        values, signal, changepoints, additive=fitted.has_signal, dependent=dependent, found=memory
     )
+    return replace(even, roots=roots)
 
 
 def _strengths(

@@ -26,8 +26,14 @@ class Resampler:
     memory: Arma
     shocks: np.ndarray
     block: int
+    roots: np.ndarray | None = None
+    """Those of the rows' precisions, by which the residuals in `values` were multiplied."""
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
+        even = self._draw_even(rng)
+        return even if self.roots is None else self.signal + (even - self.signal) / self.roots
+
+    def _draw_even(self, rng: np.random.Generator) -> np.ndarray:
         lengths = np.diff(self.bounds)
         first, length = np.repeat(self.bounds[:-1], lengths), np.repeat(lengths, lengths)
         # A block as long as its segment would only rotate it.

@@ -13,6 +13,7 @@ from cptkit.models.model import Model
 from cptkit.models.seasons.cycles import Cycle, Grid
 from cptkit.models.seasons.fitting import confirmed, discovered, fit_seasons
 from cptkit.models.signal import line_through
+from cptkit.models.weighting import precisions
 
 # With fewer cycles, an undated season may be no more than the fit's own changes, evenly spaced.
 _MANY_CYCLES = 8
@@ -23,6 +24,8 @@ def fitted_model(sample: Sample, finding: Finding, change_in: str, assumed: Mode
     """The model with its data, without any constant columns."""
     kinds = np.array(finding.per_change.get("kind", [change_in] * len(finding.changepoints)), dtype=str)
     model, grid = replace(assumed, season=finding.explained(sample)), Grid.of(sample)
+    if sample.weights is not None:  # a rate's noise is then measured, whatever its family
+        model = replace(model, family="gaussian")
     in_signal = model.family == "gaussian" and kind_of(change_in).in_signal and sample.covariates is None
     if in_signal and not (model.chosen or np.ndim(model.season)):
         model = _with_seasons(model, sample, grid, finding.changepoints)
@@ -40,6 +43,7 @@ def fitted_model(sample: Sample, finding: Finding, change_in: str, assumed: Mode
         kinds=kinds,
         found=() if model.noise is None else tuple(compress(model.noise.memory, varying)),
         missing=None if sample.missing is None else sample.missing[:, varying],
+        weights=precisions(sample, finding.explained(sample) + np.zeros(sample.values.shape)),
     )
 
 
@@ -53,7 +57,7 @@ def whole_model(sample: Sample, evidence: Evidence) -> Model:
         model = replace(model, season=season)
     if noise is None:
         return model
-    residuals = evidence.values - fitted.signal(evidence.clipped, evidence.significant)
+    residuals = (evidence.values - fitted.signal(evidence.clipped, evidence.significant)) * fitted.roots
     noise = noise.with_tails(residuals, fitted.bounds(evidence.significant))
     return replace(model, noise=noise.in_units(fitted.units, varying))
 

@@ -88,7 +88,7 @@ def _schwarz(evidence: Evidence, kept: np.ndarray) -> tuple[Arma, float]:
     """The memory of one column's noise with only these changes, and the criterion of them and it together."""
     fitted, x, count = evidence.fitted, evidence.clipped, len(kept)
     assert evidence.noise is not None
-    residuals = (x - fitted.signal(x, kept))[:, 0] / evidence.noise.scales[0]
+    residuals = ((x - fitted.signal(x, kept)) * fitted.roots)[:, 0] / evidence.noise.scales[0]
     memory, criterion = fit_arma(residuals, fitted.bounds(kept))
     # There are about n^k / k! ways to place k changes.
     places = 2 * (count * math.log(len(x)) - math.lgamma(count + 1))
@@ -109,12 +109,14 @@ def _evidence(fitted: Fitted, values: np.ndarray, kept: np.ndarray, memory: tupl
     clipped, signal, bounds = values, fitted.signal(values, kept), fitted.bounds(kept)
     wandering = any(each.wanders for each in memory) and mostly_wanders(values - signal)
     about_a_level = fitted.covariates is None and not wandering
-    if about_a_level and math.isfinite(tail_freedom(values - signal)):
+    if about_a_level and math.isfinite(tail_freedom((values - signal) * fitted.roots)):
         refit = functools.partial(fitted.signal, kept=kept)
-        clipped, signal = clipped_to_signal(values, signal, fitted.changepoints[kept], refit)
-    residuals = clipped - signal
+        clipped, signal = clipped_to_signal(values, signal, fitted.changepoints[kept], refit, fitted.roots)
+    residuals = (clipped - signal) * fitted.roots
     noise = estimate_noise(residuals, fitted.n_parameters(len(kept)), memory, bounds, fitted.missing)
     squares = np.mean(noise.whiten(residuals, bounds) ** 2, axis=1)
     on_levels = about_a_level and fitted.model.chosen and not fitted.model.sloped and values.shape[1] == 1
-    clustered = on_levels and (is_tied(values[:, 0]) or has_two_modes(values - signal))
+    clustered = (
+        on_levels and fitted.weights is None and (is_tied(values[:, 0]) or has_two_modes(values - signal))
+    )
     return Evidence(fitted, kept, values, clipped, noise, squares, clustered)

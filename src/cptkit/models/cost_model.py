@@ -9,10 +9,11 @@ import numpy as np
 from cptkit.core.contract import Sample
 from cptkit.core.options import require_length
 from cptkit.models.costs import Columns, Cost, segment_costs
-from cptkit.models.costs.families import Bernoulli, Exponential, Poisson
+from cptkit.models.costs.families import Bernoulli, Binomial, Exponential, Poisson
 from cptkit.models.costs.gapped import join_columns
 from cptkit.models.costs.gaussian import PLAIN_SUMS_LIMIT, Mean, MeanVariance, PreciseMean, Trend, Variance
 from cptkit.models.costs.sums import fill_centred_sums, product_sums
+from cptkit.models.costs.weighted import WeightedMean, WeightedMeanVariance, WeightedTrend, weighted_moments
 from cptkit.models.scaling import (
     Sigma,
     as_setting,
@@ -23,12 +24,16 @@ from cptkit.models.scaling import (
     noise_scales,
     unit_times,
     varying,
+    weighted_noise_scale,
 )
 from cptkit.models.scaling_kernel import resolution
-from cptkit.models.signal import segment_bounds
+from cptkit.models.signal import segment_bounds, segment_means
+from cptkit.models.weighting import rate_of
 
 _DEFAULT_MIN_SIZE = {"mean": 1, "var": 2, "meanvar": 2, "trend": 3}
 _LARGEST_TOTAL_COUNT = 2.0**53
+# A smaller exposure than this share of the total would be lost in the prefix sums.
+_LEAST_SHARE = 1e-14
 
 
 @dataclass(slots=True)
@@ -61,6 +66,8 @@ def build_cost_model(
     gaussian = family == "gaussian"
     if not gaussian and change_in not in ("mean", "meanvar"):
         raise ValueError(f"family={family!r} has one parameter, so change_in must be 'mean' or 'meanvar'.")
+    if data.weights is not None:
+        _check_weighing(data, family, sigma)
     known_noise = gaussian and change_in in ("mean", "trend")
     if sigma is not None and not known_noise:
         raise ValueError(
@@ -75,10 +82,13 @@ def build_cost_model(
 
     settings: dict[str, Any] = {"family": family, "min_size": min_size}
     values, scales = data.values, None
-    if known_noise:
+    if known_noise and not data.is_rate:
         scales = noise_scales(data, sigma, trend=change_in == "trend")
         settings["sigma"] = as_setting(scales)
-    cost, offset = (_cost if data.missing is None else _gapped_cost)(data, change_in, family, scales)
+    if data.weights is not None:
+        cost, offset = _weighted_cost(data, change_in, family, scales), 0.0
+    else:
+        cost, offset = (_cost if data.missing is None else _gapped_cost)(data, change_in, family, scales)
 
     n_parameters = 2 if gaussian and change_in in ("meanvar", "trend") else 1
     if values.shape[1] > 1:
@@ -111,6 +121,66 @@ def _gapped_cost(data: Sample, change_in: str, family: str, scales: np.ndarray |
     if scales is not None and any(type(cost) is PreciseMean for cost, _ in parts):
         parts = [_precise_mean_cost(each.values, scale) for each, scale in zip(columns, scales, strict=True)]
     return join_columns([cost for cost, _ in parts], data.missing), sum(offset for _, offset in parts)
+
+
+def _check_weighing(data: Sample, family: str, sigma: Sigma | None) -> None:
+    assert data.weights is not None
+    if not data.is_rate and family != "gaussian":
+        raise ValueError(f"weights do not apply to family={family!r}. For counts, give exposure instead.")
+    if data.is_rate and (sigma is not None or family == "exponential"):
+        option = "family='exponential'" if sigma is None else "sigma"
+        raise ValueError(f"with exposure the series holds counts, so {option} does not apply.")
+    if family == "bernoulli" and (above := data.values > 1).any():
+        row = above.any(axis=1).argmax()
+        position, trials = data.original(np.array(row)), data.weights[row]
+        raise ValueError(
+            f"the count at position {position}, {data.values[row].max() * trials:g}, exceeds its exposure of "
+            f"{trials:g} trials. If they are not trials, take family='poisson'."
+        )
+
+
+def _weighted_cost(data: Sample, change_in: str, family: str, scales: np.ndarray | None) -> Cost:
+    columns = [data.column(column) for column in range(data.values.shape[1])]
+    if data.is_rate and (change_in == "mean" or family != "gaussian"):
+        # With no family named, the noise is estimated, and the deviance is that of a quasi-likelihood.
+        rates = [rate_of(each) for each in columns]
+        trials = all(each.trials for each in rates) if family == "gaussian" else family == "bernoulli"
+        costs = [
+            _rate_cost(column.x, rate.exposure if family == "gaussian" else column.weights, trials)
+            for column, rate in zip(columns, rates, strict=True)
+        ]
+    else:
+        own = [None] * len(columns) if scales is None else scales.tolist()
+        costs = [_weighted_gaussian(each, change_in, scale) for each, scale in zip(columns, own, strict=True)]
+    if len(costs) == 1:
+        return costs[0]
+    return join_columns(costs, np.zeros(data.values.shape, bool) if data.missing is None else data.missing)
+
+
+def _rate_cost(x: np.ndarray, exposure: Any, trials: bool) -> Cost:
+    exposure = np.maximum(exposure, _LEAST_SHARE * exposure.sum())[:, None]
+    # A resampled rate may stray past its limits.
+    counts = _prefix_sums(x.clip(0, 1 if trials else None)[:, None] * exposure)
+    totals = _prefix_sums(exposure)
+    return (
+        Binomial(counts, totals) if trials else Poisson(counts, totals * ((counts[-1] or 1.0) / totals[-1]))
+    )
+
+
+def _weighted_gaussian(data: Sample, change_in: str, scale: float | None) -> Cost:
+    """The cost of one column. `scale` is the noise at a weight of 1, if that is known."""
+    weights = rate_of(data).exposure if data.is_rate else data.weights
+    assert weights is not None
+    usual, x = weights.mean(), data.values - segment_means(data.values, np.array([0, data.n]), weights)
+    if change_in in ("var", "meanvar"):
+        z, weights = x / least_deviation(data.x.copy()), weights / usual
+        if change_in == "var":
+            return Variance(product_sums((z, z * weights[:, None])))
+        return WeightedMeanVariance(weighted_moments(z, weights))
+    times = unit_times(data) if change_in == "trend" else None
+    z = x * (np.sqrt(usual) / (scale or weighted_noise_scale(data.x, weights, times)))
+    moments = weighted_moments(z, weights / usual, times)
+    return WeightedMean(moments) if times is None else WeightedTrend(moments)
 
 
 def mean_cost(values: np.ndarray, scales: np.ndarray) -> tuple[Cost, float]:

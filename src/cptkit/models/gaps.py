@@ -41,10 +41,11 @@ def observed_signal(data: Sample, changepoints: np.ndarray, shape: Shape) -> np.
     """`fit_signal` to the cells that are there. In the others it only stands in, as the values do."""
     values, times = data.values, data.times
     if data.missing is None:
-        return fit_signal(values, times, changepoints, shape)
+        return fit_signal(values, times, changepoints, shape, data.weights)
     signal, bounds = values.copy(), segment_bounds(changepoints, data.n)
     for column, (rows, own, _) in enumerate(column_segments(data.missing, bounds)):
         if len(rows) > 1:
-            fitted = fit_signal(values[rows, column, None], times[rows], own[1:-1], shape)
+            weights = None if data.weights is None else data.weights[rows]
+            fitted = fit_signal(values[rows, column, None], times[rows], own[1:-1], shape, weights)
             signal[rows, column] = fitted[:, 0]
     return filled_forward(signal, data.missing)

@@ -82,6 +82,7 @@ class Model:
         times: np.ndarray,
         changepoints: np.ndarray,
         design: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
     ) -> np.ndarray:
         """The least-squares signal of values that have no season, or their regression on a `design`.
 
@@ -89,7 +90,7 @@ class Model:
         """
         table = _table(values)
         if design is None:
-            return fit_signal(table, times, changepoints, self.shape).reshape(values.shape)
+            return fit_signal(table, times, changepoints, self.shape, weights).reshape(values.shape)
         return regression_signal(table, design, changepoints).reshape(values.shape)
 
     def whiten(self, residuals: np.ndarray) -> np.ndarray:

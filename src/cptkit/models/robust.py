@@ -76,17 +76,19 @@ def clipped_to_signal(
     signal: np.ndarray,
     changepoints: np.ndarray,
     refit: Callable[[np.ndarray], np.ndarray],
+    roots: np.ndarray | float = 1.0,
 ) -> tuple[np.ndarray, np.ndarray]:
     """(n, columns) values clipped to near their segment's level or a neighbour's, and the signal refitted.
 
-    Allowing the neighbours' levels keeps the clipping from favouring the fitted place of a change.
+    Allowing the neighbours' levels keeps the clipping from favouring the fitted place of a change. `roots`
+    are those of the rows' precisions.
     """
     lengths = np.diff(segment_bounds(changepoints, len(values)))
     for _ in range(20):  # a huge outlier drags the first signals with it
         jumps = np.pad(signal[changepoints] - signal[changepoints - 1], ((1, 1), (0, 0)))
         below = np.repeat(np.minimum(np.minimum(-jumps[:-1], jumps[1:]), 0), lengths, axis=0)
         above = np.repeat(np.maximum(np.maximum(-jumps[:-1], jumps[1:]), 0), lengths, axis=0)
-        typical = np.median(np.abs(values - signal), axis=0)
+        typical = np.median(np.abs(values - signal) * roots, axis=0) / roots
         # Where most values are tied, the rest are the noise and not its outliers.
         reach = np.where(np.mean(values[1:] == values[:-1], axis=0) < 0.4, _TWO_DEVIATIONS * typical, np.inf)
         clipped = np.clip(values, signal + below - reach, signal + above + reach)

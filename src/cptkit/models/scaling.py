@@ -4,7 +4,13 @@ import numpy as np
 
 from cptkit.compiled.arithmetic import magnitude
 from cptkit.core.contract import Sample
-from cptkit.models.scaling_kernel import level_noise, resolution, trend_noise, working_noise
+from cptkit.models.scaling_kernel import (
+    contrast_deviation,
+    level_noise,
+    resolution,
+    trend_noise,
+    working_noise,
+)
 
 Sigma = float | tuple[float, ...]
 """A noise deviation: one for all columns, or one for each."""
@@ -42,6 +48,19 @@ def noise_scale(x: np.ndarray, times: np.ndarray | None = None) -> float:
     return estimate if estimate > 0 else working_noise(estimate, magnitude(x))
 
 
+def weighted_noise_scale(x: np.ndarray, weights: np.ndarray, times: np.ndarray | None = None) -> float:
+    """`noise_scale` at a weight of 1, from contrasts that are each divided by their own deviation."""
+    if times is None:
+        contrasts, variances = np.diff(x), 1 / weights[1:] + 1 / weights[:-1]
+    else:
+        later = (times[1:-1] - times[:-2]) / (times[2:] - times[:-2])
+        contrasts = x[1:-1] - x[:-2] - later * (x[2:] - x[:-2])
+        variances = 1 / weights[1:-1] + (1 - later) ** 2 / weights[:-2] + later**2 / weights[2:]
+    largest = np.abs(x).max() * np.sqrt(weights.max())
+    estimate = contrast_deviation(contrasts / np.sqrt(variances), 1 if times is None else 2, largest)
+    return working_noise(estimate, largest)
+
+
 def noise_scales(data: Sample, sigma: Sigma | None = None, *, trend: bool = False) -> np.ndarray:
     """Each column's noise deviation: `sigma` if given, and otherwise estimated."""
     n_columns = data.values.shape[1]
@@ -51,6 +70,8 @@ def noise_scales(data: Sample, sigma: Sigma | None = None, *, trend: bool = Fals
                 [noise_scales(data.column(column), trend=trend)[0] for column in range(n_columns)]
             )
         times = data.times if trend else None
+        if data.weights is not None:
+            return np.array([weighted_noise_scale(x, data.weights, times) for x in data.values.T])
         if n_columns == 1:
             return np.array([noise_scale(data.x, times)])
         return np.array([noise_scale(column, times) for column in columns_of(data.values)])

@@ -16,30 +16,39 @@ def shorter_sides(changepoints: np.ndarray, n: int) -> np.ndarray:
     return np.minimum(lengths[:-1], lengths[1:])
 
 
-def segment_means(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+def segment_means(values: np.ndarray, bounds: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """The (segments, columns) means of (n, columns) values. A flat segment's is exactly its value."""
     starts = bounds[:-1]
-    means = np.add.reduceat(values, starts) / np.diff(bounds)[:, None]
+    totals = np.diff(bounds) if weights is None else np.add.reduceat(weights, starts)
+    means = np.add.reduceat(_weighed(values, weights), starts) / totals[:, None]
     return means.clip(np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts))
 
 
-def segment_slopes(values: np.ndarray, times: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+def segment_slopes(
+    values: np.ndarray, times: np.ndarray, bounds: np.ndarray, weights: np.ndarray | None = None
+) -> np.ndarray:
     """The (segments, columns) least-squares slopes in time; 0 for a segment of one point."""
-    t, x = centred(times[:, None], bounds), centred(values, bounds)
-    spread = np.add.reduceat(t * t, bounds[:-1])
-    return np.add.reduceat(t * x, bounds[:-1]) / np.where(spread > 0, spread, 1.0)
+    t, x = centred(times[:, None], bounds, weights), centred(values, bounds, weights)
+    spread = np.add.reduceat(_weighed(t * t, weights), bounds[:-1])
+    return np.add.reduceat(_weighed(t * x, weights), bounds[:-1]) / np.where(spread > 0, spread, 1.0)
 
 
-def fit_signal(values: np.ndarray, times: np.ndarray, changepoints: np.ndarray, shape: Shape) -> np.ndarray:
+def fit_signal(
+    values: np.ndarray,
+    times: np.ndarray,
+    changepoints: np.ndarray,
+    shape: Shape,
+    weights: np.ndarray | None = None,
+) -> np.ndarray:
     """The (n, columns) fit of a signal of this shape."""
     if shape == "broken line":
-        return _broken_line(values, times, changepoints)
+        return _broken_line(values, times, changepoints, weights)
     bounds = segment_bounds(changepoints[:0] if shape == "constant" else changepoints, len(values))
     lengths = np.diff(bounds)
-    signal = np.repeat(segment_means(values, bounds), lengths, axis=0)
+    signal = np.repeat(segment_means(values, bounds, weights), lengths, axis=0)
     if shape == "lines":
-        slopes = np.repeat(segment_slopes(values, times, bounds), lengths, axis=0)
-        signal += slopes * centred(times[:, None], bounds)
+        slopes = np.repeat(segment_slopes(values, times, bounds, weights), lengths, axis=0)
+        signal += slopes * centred(times[:, None], bounds, weights)
     return signal
 
 
@@ -64,12 +73,18 @@ def line_through(x: np.ndarray, times: np.ndarray) -> np.ndarray:
     return mean + t * (np.einsum("i,i", t, x - mean) / np.einsum("i,i", t, t))
 
 
-def centred(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+def centred(values: np.ndarray, bounds: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """The values less their segment's mean."""
-    return values - np.repeat(segment_means(values, bounds), np.diff(bounds), axis=0)
+    return values - np.repeat(segment_means(values, bounds, weights), np.diff(bounds), axis=0)
 
 
-def _broken_line(values: np.ndarray, times: np.ndarray, changepoints: np.ndarray) -> np.ndarray:
+def _weighed(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    return values if weights is None else values * weights[:, None]
+
+
+def _broken_line(
+    values: np.ndarray, times: np.ndarray, changepoints: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray:
     """A continuous line with a knot at the last point before each change, through the basis of hats."""
     from scipy.linalg import solveh_banded
 
@@ -81,8 +96,8 @@ def _broken_line(values: np.ndarray, times: np.ndarray, changepoints: np.ndarray
 
     def at_knots(from_left: np.ndarray, from_right: np.ndarray) -> np.ndarray:
         sums = np.zeros((len(knots), from_left.shape[1]))
-        sums[:-1] += np.add.reduceat(from_left, knots[:-1])
-        sums[1:] += np.add.reduceat(from_right, knots[:-1])
+        sums[:-1] += np.add.reduceat(_weighed(from_left, weights), knots[:-1])
+        sums[1:] += np.add.reduceat(_weighed(from_right, weights), knots[:-1])
         return sums
 
     gram = np.hstack((at_knots(0 * left, left * right), at_knots(left * left, right * right))).T

@@ -29,8 +29,7 @@ def call_section(fit: Segmentation, command: str | None) -> Section:
     named = {"change_in": request.change_in, "seed": request.seed or None, **request.options}
     arguments = ["data", f"method={request.method!r}"]
     arguments += [_argument(name, value) for name, value in named.items() if value is not None]
-    if fit.series.sample.covariates is not None:
-        arguments.append("covariates=covariates")
+    arguments += [f"{name}={name}" for name in fit.series.sample.inputs]
     python = (
         f"import cptkit as cpt\n\nfit = cpt.detect({', '.join(arguments)})\ncpt.report(fit, 'report.html')"
     )

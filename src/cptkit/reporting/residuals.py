@@ -17,7 +17,7 @@ def residual_section(fit: Segmentation) -> Section:
     sample = fit.series.sample
     values = sample.values[:, :_MAX_COLUMNS]
     missing = np.zeros(values.shape, bool) if sample.missing is None else sample.missing[:, :_MAX_COLUMNS]
-    residuals = values - fit.signal[:, :_MAX_COLUMNS]
+    residuals = fit.even_residuals[:, :_MAX_COLUMNS]
     noisy = np.flatnonzero(residuals.std(axis=0, where=~missing) > 1e-13 * np.abs(values).max(axis=0))
     if noisy.size == 0:
         raise NotApplicableError("The fit is exact, so there are no residuals to check.")

@@ -54,7 +54,7 @@ def _residuals(fit: Fit) -> np.ndarray | None:
     sample, kind = fit.series.sample, kind_of(fit.change_in)
     if kind.dependence or (sample.covariates is not None and fit.finding.fitted is None):
         return None
-    residuals = (sample.values - fit.signal) / (np.ptp(sample.values, axis=0) + 1e-300)
+    residuals = fit.even_residuals / (np.ptp(sample.values, axis=0) + 1e-300)
     if kind.spread:
         bounds = segment_bounds(fit.finding.changepoints, sample.n)
         residuals -= observed_means(residuals, bounds, sample.missing).repeat(np.diff(bounds), axis=0)

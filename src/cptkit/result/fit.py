@@ -17,6 +17,7 @@ from cptkit.inference.resolution import fitted_model, whole_model
 from cptkit.inference.weighing import weigh_changes
 from cptkit.models.gaps import observed_signal
 from cptkit.models.model import Model
+from cptkit.models.weighting import precisions, roots_of
 
 
 class Request(NamedTuple):
@@ -131,6 +132,12 @@ class Fit:
         if finding.fitted is not None:
             return _read_only(finding.fitted.reshape(sample.values.shape))
         return _read_only(observed_signal(sample, finding.changepoints, self.assumed.shape))
+
+    @property
+    def even_residuals(self) -> np.ndarray:
+        """The observed values less `signal`, scaled to a row of mean precision if they have weights."""
+        sample = self.series.sample
+        return (sample.values - self.signal) * roots_of(precisions(sample, self.signal))
 
     @functools.cached_property
     def moved_columns(self) -> tuple[tuple[str, ...], ...] | None:

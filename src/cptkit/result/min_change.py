@@ -50,6 +50,7 @@ class _Segments:
         self.origin, self.times = signal[0], sample.times[np.minimum(bounds, sample.n - 1)] - sample.times[0]
         y, t = signal - self.origin, (sample.times - sample.times[0])[:, None]
         seen = np.ones(y.shape) if sample.missing is None else 1.0 * ~sample.missing
+        seen = seen if sample.weights is None else seen * sample.weights[:, None] / sample.weights.min()
         squares = y * y + (sample.values - fit.signal) ** 2
         self.sums = np.stack(
             [np.add.reduceat(seen * each, bounds[:-1]) for each in (1, y, t, t * t, t * y, squares)], 1
@@ -114,7 +115,8 @@ def _merged(fit: Fit, kept: np.ndarray, sizes: np.ndarray) -> Fit:
     if fitted is not None:
         signal, shape = fit.signal - fit.season, fit.assumed.shape
         rows = (merged | (shape == "broken line")).repeat(np.diff(segment_bounds(changepoints, sample.n)))
-        signal = np.where(rows[:, None], fit_signal(signal, sample.times, changepoints, shape), signal)
+        refitted = fit_signal(signal, sample.times, changepoints, shape, sample.weights)
+        signal = np.where(rows[:, None], refitted, signal)
         fitted = (signal + fit.season).reshape(fitted.shape)
     plain = replace(
         finding,

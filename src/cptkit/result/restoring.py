@@ -27,8 +27,10 @@ def restore(document: dict[str, Any], refitter: Callable[[Request], Refitter]) -
         np.array(document["values"], dtype=float).T,
         decode_index(document["index"]),
         None if covariates is None else np.array(covariates, dtype=float).T,
+        document["weights"],
     )
     sample = series.sample
+    sample.is_rate = document["is_rate"] is True and sample.weights is not None
     if document["columns"] is not None:
         sample.columns = tuple(map(str, document["columns"]))
     sample.covariate_names = tuple(map(str, document["covariate_names"]))
@@ -89,6 +91,8 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
         "moved_columns": moved,
         "complete_rows": True,
         "readings": None,
+        "weights": None,
+        "is_rate": False,
         "model": _model_of_version_1(document),
     }
 

@@ -154,7 +154,7 @@ def segment_parameters(fit: Fit) -> dict[str, np.ndarray]:
     sample, bounds, signal = fit.series.sample, _observed_bounds(fit), fit.signal - fit.season
     parameters = {
         "mean": observed_means(signal, bounds, sample.missing),
-        "sd": np.sqrt(observed_means((sample.values - fit.signal) ** 2, bounds, sample.missing)),
+        "sd": np.sqrt(observed_means(fit.even_residuals**2, bounds, sample.missing)),
     }
     if (kind := kind_of(fit.change_in)).sloped:
         times, joined = sample.times, kind.signal == "broken line"
@@ -183,7 +183,8 @@ def _sizes(fit: Fit) -> dict[str, np.ndarray]:
     """(changes, columns) arrays: after minus before, in what the model lets change."""
     changing = kind_of(fit.change_in).parameters
     if changing == ("level",):
-        levels = fit.series.sample.values if fit.finding.fitted is None else fit.signal - fit.season
+        plain = fit.finding.fitted is None and fit.series.sample.weights is None
+        levels = fit.series.sample.values if plain else fit.signal - fit.season
         return {
             "size": np.diff(observed_means(levels, _observed_bounds(fit), fit.series.sample.missing), axis=0)
         }

@@ -21,7 +21,7 @@ MAPPINGS = ("settings", "details", "per_segment", "per_episode", "per_observatio
 def fit_to_json(fit: Fit) -> str:
     series, finding, sample = fit.series, fit.finding, fit.series.sample
     whole = as_series(fit)
-    covariates = whole.sample.covariates
+    covariates, weights = whole.sample.covariates, whole.sample.weights
     per_change = {name: each for name, each in finding.per_change.items() if name != "columns"}
     document = {
         "format": FORMAT,
@@ -45,6 +45,8 @@ def fit_to_json(fit: Fit) -> str:
         "index": encode_index(series.labels),
         "values": _columns(series.values),
         "covariates": None if covariates is None else _columns(whole.spread(covariates)),
+        "weights": None if weights is None else _columns(whole.spread(weights[:, None]))[0],
+        "is_rate": sample.is_rate,
         "complete_rows": whole.sample.missing is not None and sample.missing is None,
         "readings": _readings(sample),
     }

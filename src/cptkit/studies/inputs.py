@@ -1,27 +1,26 @@
 """A study's subject: a series with `detect` arguments, or a fit whose request is reused."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from cptkit.api import DEFAULT_METHOD, Detector, MethodSpec, detector_from
+from cptkit.api import DEFAULT_METHOD, Detector, MethodSpec, detector_from, split_inputs
 from cptkit.core.series import Series, as_series
 from cptkit.result.segmentation import Segmentation
 
 _NOISE_OPTIONS = {"family", "sigma"}
 
 
-def series_of(x: Any, options: dict[str, Any]) -> tuple[Series, dict[str, Any]]:
+def series_of(x: Any, options: dict[str, Any], methods: Iterable[Any] = ()) -> tuple[Series, dict[str, Any]]:
     """The checked data of a series or a fit, and the options that are left for the method."""
-    options = dict(options)
-    index, covariates = options.pop("index", None), options.pop("covariates", None)
-    return as_series(x, index, covariates), options
+    inputs, options = split_inputs(options, methods)
+    return as_series(x, options.pop("index", None), **inputs), options
 
 
 def series_and_detector(
     x: Any, method: MethodSpec | None, options: dict[str, Any]
 ) -> tuple[Series, Detector]:
     """With no method, a fit's own request is used, changed by the options; other data gets the default."""
-    series, options = series_of(x, options)
+    series, options = series_of(x, options, [method])
     return series, _detector(x, method, options)
 
 
@@ -29,7 +28,7 @@ def series_and_detectors(
     x: Any, methods: Mapping[str, MethodSpec], options: dict[str, Any]
 ) -> tuple[Series, dict[str, Detector]]:
     """The same for several labelled methods."""
-    series, options = series_of(x, options)
+    series, options = series_of(x, options, methods.values())
     return series, {label: _detector(x, method, options) for label, method in methods.items()}
 
 

@@ -10,6 +10,7 @@ from cptkit.cli.options import (
     Jobs,
     MethodOptions,
     Methods,
+    read_weighed,
     refuse_by,
     series_arguments,
 )
@@ -43,10 +44,13 @@ def compare(
     refuse_by(tuning.keywords)
     if layout and not plot:
         raise ValueError("--layout arranges the plot, so it needs --plot.")
-    found = source.read(file, covariates=covariates)
+    found, weighing = read_weighed(file, source, tuning, covariates)
     usual = [name for name in DEFAULT_METHODS if len(found.columns) == 1 or TABLE[name].multivariate]
+    usual = [name for name in usual if set(weighing) <= set(TABLE[name].inputs)]
     chosen = method_specs(methods) or usual
-    result = cpt.compare(methods=chosen, **series_arguments(found), **given(n_jobs=n_jobs), **tuning.keywords)
+    result = cpt.compare(
+        methods=chosen, **given(n_jobs=n_jobs), **tuning.keywords | series_arguments(found, weighing)
+    )
     report_failures(result.errors, len(result.errors) + len(result.fits), "method")
     draw(plot, lambda: result.plot(**given(layout=layout)))
     table = result.tidy()

@@ -15,6 +15,7 @@ from cptkit.cli.options import (
     Method,
     MethodOptions,
     events_in,
+    read_weighed,
     refuse_by,
     series_arguments,
 )
@@ -64,9 +65,9 @@ def detect(
             raise ValueError(
                 "--covariates, --event and --show take one series, so they do not go with --by or --each."
             )
-        results = cpt.batch(
-            _many(source.read(file, by=by), each), method, **given(n_jobs=n_jobs), **tuning.keywords
-        )
+        found, weighing = read_weighed(file, source, tuning, by=by)
+        many = _many(found, each, list(weighing.values()))
+        results = cpt.batch(many, method, **given(n_jobs=n_jobs), **given(**tuning.keywords | weighing))
         report_failures(results.errors, len(results.panel.names), "series")
         draw(plot, results.plot)
         out.write_result(results)
@@ -95,14 +96,15 @@ def fit_file(
     from cptkit.core.series import as_series
 
     refuse_by(tuning.keywords)
-    detector = make_detector(method, **tuning.keywords)  # a mistyped option is refused before a long read
-    found = source.read(file, covariates=covariates)
+    # A mistyped option is refused before a long read.
+    detector = make_detector(method, **given(**tuning.keywords | dict.fromkeys(tuning.weighing)))
+    found, weighing = read_weighed(file, source, tuning, covariates)
     if len(found.columns) > 1 and not detector.method.multivariate:
         raise ValueError(
             f"{method} is univariate, but there are {len(found.columns)} columns. Choose one with --column, "
             "or analyse them one by one with `cptkit detect --each`."
         )
-    series, notes = as_series(**series_arguments(found)), [found.choice, *found.notes]
+    series, notes = as_series(**series_arguments(found, weighing)), [found.choice, *found.notes]
     del found  # the series is a copy, and a long search needs the memory
     pyarrow.default_memory_pool().release_unused()
     with working("Detecting"):
@@ -118,15 +120,16 @@ def _table(fit: "Segmentation", show: Show) -> Any:
     return fit.augment() if show == Show.OBSERVATIONS else fit.glance()
 
 
-def _many(found: "Reading", each: bool) -> dict[str, Any]:
-    """The file's series by name: one for each group, each column, or both."""
+def _many(found: "Reading", each: bool, beside: list[str]) -> dict[str, Any]:
+    """The file's series by name: one for each group, each column, or both. Each has the columns `beside`."""
     frame = found.frame
     if not found.by:
-        return {name: frame[name] for name in found.columns}
-    values = frame[found.columns]
+        return {name: frame[[name, *beside]] for name in found.columns}
+    values = frame[found.columns + beside]
     series: dict[str, Any] = {}
     for key, rows in frame.groupby(found.by, sort=False).indices.items():
         name, part = key if isinstance(key, str) else " / ".join(key), values.iloc[rows]
         part = part.reset_index(drop=True) if frame.index.name is None else part
-        series |= {f"{name} / {column}": part[column] for column in part} if each else {name: part}
+        apart = {f"{name} / {column}": part[[column, *beside]] for column in found.columns if each}
+        series |= apart or {name: part}
     return series

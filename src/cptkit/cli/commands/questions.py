@@ -17,6 +17,7 @@ from cptkit.cli.options import (
     MethodOptions,
     events_in,
     label_in,
+    read_weighed,
     refuse_by,
     series_arguments,
 )
@@ -55,9 +56,9 @@ def change_test(
     """
     out.check(file, plots=[plot])
     refuse_by(tuning.keywords)
-    data = series_arguments(source.read(file, covariates=covariates))
+    data = series_arguments(*read_weighed(file, source, tuning, covariates))
     with working("Testing"):
-        result = cpt.change_test(method=method, **data, **tuning.keywords)
+        result = cpt.change_test(method=method, **tuning.keywords | data)
     draw(plot, result.plot)
     out.write_result(result)
 

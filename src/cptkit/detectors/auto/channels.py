@@ -58,6 +58,8 @@ def channels_of(
     grid, channels = Grid.of(data), {}
     moving = np.flatnonzero(varying(data.values))
     scales = None if sigma is None else noise_scales(data, sigma)
+    if scales is not None and data.weights is not None:  # the noise is evened to that of the mean weight
+        scales = scales / math.sqrt(data.weights.mean())
     odds = ODDS + (PER_COLUMN * math.log(max(len(moving), 1)) if penalty is None else 0.0)
     rows, times, periods = np.arange(data.n), unit_times(data), _cycles(period, grid)
     for column in moving.tolist():

@@ -20,6 +20,7 @@ from cptkit.detectors.auto.requests import (
 )
 from cptkit.detectors.auto.residuals import with_own_seasons, with_residual_changes
 from cptkit.detectors.auto.selection import decompose
+from cptkit.detectors.auto.weighted import Weighted
 from cptkit.models.penalties import Penalty, choose_penalty, penalty_settings
 from cptkit.models.scaling import Sigma
 
@@ -65,20 +66,23 @@ def auto(
     choose_penalty(penalty, n_changes, max_changes)
     if sigma is not None and change_in in ("var", "meanvar", "shape"):
         raise ValueError(f"sigma does not apply to change_in={change_in!r}, which fits the spread itself.")
+    if sigma is not None and data.is_rate:
+        raise ValueError("with exposure the series holds counts, so sigma does not apply.")
     least = min_size or 1
     require_length(data, least, n_changes)
     holiday, deviance = holiday_rows(data, holidays), penalty_in_force(data, penalty, sigma)
 
     # 1. Each column's seasons, and the changes in its level and slope that the judge lets stand.
     channels = channels_of(data, period, holiday, deviance, sigma)
-    fits = {column: decompose(channel) for column, channel in channels.items()}
+    weighted = {} if data.weights is None else {i: Weighted.of(data, i, each) for i, each in channels.items()}
+    fits = {i: weighted[i].decomposed() if weighted else decompose(each) for i, each in channels.items()}
     # 2. The columns share their changes, and those of their leading components.
     judged = [*fits.values(), *map(decompose, components(list(fits.values()), data.n))]
     changes = unite([(each, each.found) for each in judged], data.n)
     finders = {column: each.found.places for column, each in fits.items()}
     fits = {column: each.with_changes(changes) for column, each in fits.items()}
     # 3. Changes in what is left: its spread, memory, season or shape.
-    if sigma is None:
+    if sigma is None and not (data.is_rate and change_in is None):
         changes = with_residual_changes(changes, list(fits.values()), data.n, change_in, seed)
     # 4. What the user asked for.
     if min_size is not None:
@@ -92,6 +96,7 @@ def auto(
     # 5. The model of the series, given its changes.
     changes = reported.joined(changes.without(wanted).without(reported))
     fits = {column: with_own_seasons(each, changes).with_changes(changes) for column, each in fits.items()}
+    fits |= {column: each.refitted(fits[column]) for column, each in weighted.items()}
     due = change_penalty(data.n) if deviance is None else deviance
     settings = penalty_settings(due if penalty is None else penalty, due) | {"min_size": least}
     return report(data, fits, reported, finders, holiday, change_in, settings)

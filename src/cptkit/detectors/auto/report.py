@@ -16,6 +16,7 @@ from cptkit.models.arma import Arma
 from cptkit.models.model import Model
 from cptkit.models.noise import Noise
 from cptkit.models.signal import segment_bounds, segment_means
+from cptkit.models.weighting import precisions, roots_of
 
 Fits = Mapping[int, Decomposition]
 """By the number of their column. The other columns are constant."""
@@ -64,7 +65,13 @@ def report(
         details["coefficients"] = coefficients[0] if n_columns == 1 else coefficients
     if data.covariates is not None or holiday is not None:
         parts["effects"] = effects
-    sizes = _sizes(data, signal, season, (data.values - fitted) * ~outlying[:, None], changes)
+    sizes = _sizes(
+        data,
+        signal,
+        season,
+        (data.values - fitted) * roots_of(precisions(data)) * ~outlying[:, None],
+        changes,
+    )
     per_change: dict[str, Any] = {"kind": changes.kinds, "size": sizes}
     if n_columns > 1:
         adjusted = data.with_values(data.values - season - effects)

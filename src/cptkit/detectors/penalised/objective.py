@@ -34,6 +34,10 @@ def minimise(
     from cptkit.models.user_cost import user_cost_model
 
     refuse_beside("cost", cost, sigma=sigma, family=None if family == "gaussian" else family)
+    if data.weights is not None:
+        raise ValueError(
+            f"with cost, {data.inputs[-1]} does not apply. Give your cost one more column instead."
+        )
     with user_cost_model(data, cost, min_size, n_changes, prune) as model:
         default = model.settings["cost_unit"] * penalty_value("MBIC", max(data.n, SHORT_SERIES), 1)
         finding = search(model, choose_penalty(penalty, n_changes, max_changes, default))

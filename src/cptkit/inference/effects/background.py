@@ -37,7 +37,10 @@ class Background:
 
     def _centred(self, values: np.ndarray) -> np.ndarray:
         shape: Shape = "lines" if self._fitted.model.sloped else "levels"
-        return values - fit_signal(values, self._fitted.times, self.bounds[1:-1], shape)
+        fitted = self._fitted
+        return (
+            values - fit_signal(values, fitted.times, self.bounds[1:-1], shape, fitted.weights)
+        ) * fitted.roots
 
     def residuals(self, y: np.ndarray) -> np.ndarray:
         rest = self._centred(y[:, None])[:, 0]
@@ -48,9 +51,9 @@ class Background:
 
         Among ties, the rest are the noise.
         """
-        y, residuals = whole, self.residuals(whole)
+        y, residuals, roots = whole, self.residuals(whole), np.ravel(self._fitted.roots)
         for _ in range(0 if is_tied(whole) else 20):  # a huge outlier drags the first fits with it
-            signal, reach = y - residuals, self._reach(np.abs(residuals))
+            signal, reach = y - residuals / roots, self._reach(np.abs(residuals)) / roots
             clipped = whole.clip(signal - reach, signal + reach)
             if (np.abs(clipped - y) <= reach / 10).all():
                 break

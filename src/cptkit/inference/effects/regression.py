@@ -19,6 +19,7 @@ from cptkit.models.noise import (
     unevenness,
 )
 from cptkit.models.signal import fit_signal, orthonormal
+from cptkit.models.weighting import roots_of
 
 Term = Literal["step", "bend", "slope"]
 """A regressor: a jump at the change, a turn there, or one slope through the whole window."""
@@ -116,7 +117,7 @@ class Regression:
         """For changes in the deviation: each row's part in that of its segment, to first order."""
         fitted, squares = self.fitted, self.residuals[:, None] ** 2
         deviations = np.sqrt(fit_signal(squares, fitted.times, changepoints, "levels")) + ROUNDING
-        fitted = replace(fitted, model=replace(fitted.model, shape="levels", periods=()))
+        fitted = replace(fitted, model=replace(fitted.model, shape="levels", periods=()), weights=None)
         y, none = (deviations + squares / deviations)[:, 0] / 2, self.covariates[:, :0]
         signal = Background(fitted, changepoints, none)
         noise = signal.noise(residuals := signal.residuals(y), Arma(), len(changepoints))
@@ -141,6 +142,10 @@ class Regression:
         design, y = self.terms((*beside, term), start, split, end), self.y[start:end]
         others = np.hstack((design[:, :-1], waves(self.fitted, start, end)))
         covariates, memory = self.covariates[start:end], self.noise.memory[0]
+        roots, first = roots_of(self.fitted.weights, slice(start, end)), y[0]
+        if self.fitted.weights is not None:
+            y = first + np.ravel(roots) * (y - first)
+            design, others, covariates = roots * design, roots * others, roots * covariates
         solve = functools.partial(_solve, y, design[:, -1], others, covariates)
         if (plain := solve(Arma())) is None:
             return Estimate.unknown(Ratio(0.0, math.inf, 1.0), covariates.shape[1])
@@ -179,8 +184,8 @@ class Regression:
         else:
             fit, shown, test = best, surest, surest_test
 
-        controlled = covariates @ fit.coefficients
-        level = np.linalg.lstsq(design, y - controlled)[0][0] + controlled[split - start :].mean()
+        level = first + np.linalg.lstsq(design, y - first - covariates @ fit.coefficients)[0][0]
+        level += (self.covariates[split:end] @ fit.coefficients).mean()
         return Estimate(*shown, self.origin + self.unit * level, share, fit.coefficients, test)
 
     def _shock_variance(self, fit: "_Solution", split: int) -> tuple[float, float, float]:

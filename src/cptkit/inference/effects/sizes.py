@@ -14,6 +14,7 @@ from cptkit.inference.evidence import Evidence
 from cptkit.inference.weighing import weigh_changes
 from cptkit.models.kinds import kind_of
 from cptkit.models.signal import segment_bounds
+from cptkit.models.weighting import roots_of
 
 EVIDENT = 3.0
 """The normal score at which a slope or a bend earns its place beside a step that was named beforehand."""
@@ -202,19 +203,23 @@ class Sizes:
             regression.covariates[start:end] @ estimate.coefficients if own else np.zeros(end - start)
         )
         design, y = regression.terms(terms, start, split, end), regression.y[start:end] - controlled
-        solver = np.linalg.pinv(design)
+        roots = roots_of(regression.fitted.weights, slice(start, end)) * np.ones((end - start, 1))
+        inverse = np.linalg.pinv(roots * design)
+        solver, own_variances = inverse * roots.T, roots[split - start :, 0] ** -2
         ahead = design[split - start :] * [True, *(term == "slope" for term in terms)]
         expected = ahead @ (solver @ y) + controlled[split - start :]
 
-        residuals = (y - design @ (solver @ y))[: split - start]
+        residuals = (roots[:, 0] * (y - design @ (solver @ y)))[: split - start]
         variance = (residuals @ residuals + 2 * regression.residuals.var()) / (len(residuals) + 1)
         # Memory makes a sum of many rows vary more than their own variance says.
-        memory, covariance = regression.noise.memory[0], solver @ solver.T
+        memory, covariance = regression.noise.memory[0], inverse @ inverse.T
         inflation = max(memory.persistence**2 / memory.inflation * regression.noise.dispersion, 1.0)
         counts, sums = np.arange(1, len(ahead) + 1), ahead.cumsum(axis=0)
         of_model = min(inflation, split - start) * covariance
-        one = 1 + np.einsum("ij,jk,ik->i", ahead, of_model, ahead)
-        many = counts * np.minimum(inflation, counts) + np.einsum("ij,jk,ik->i", sums, of_model, sums)
+        one = own_variances + np.einsum("ij,jk,ik->i", ahead, of_model, ahead)
+        many = own_variances.cumsum() * np.minimum(inflation, counts) + np.einsum(
+            "ij,jk,ik->i", sums, of_model, sums
+        )
         origin, deviation = regression.origin, regression.unit * math.sqrt(variance)
         return Forecast(
             origin + regression.unit * expected, deviation * np.sqrt(one), deviation * np.sqrt(many)

@@ -33,9 +33,21 @@ class Bernoulli(NamedTuple):
     sums: np.ndarray
 
 
+class Binomial(NamedTuple):
+    """A probability of success, from the prefix sums of the successes and of the trials."""
+
+    sums: np.ndarray
+    trials: np.ndarray
+
+
 @inline
 def _x_log_ratio(count: float, expected: float) -> float:
     return count * log(larger(count / expected, _TINY))
+
+
+@inline
+def _of_trials(ones: float, trials: float) -> float:
+    return -2.0 * (_x_log_ratio(ones, trials) + _x_log_ratio(trials - ones, trials))
 
 
 @implements(segment_cost, Poisson)
@@ -52,6 +64,10 @@ def _exponential(cost: Exponential, start: int, end: int) -> float:
 
 @implements(segment_cost, Bernoulli)
 def _bernoulli(cost: Bernoulli, start: int, end: int) -> float:
-    length = real(end - start)
-    ones = cost.sums[at(end)] - cost.sums[at(start)]
-    return -2.0 * (_x_log_ratio(ones, length) + _x_log_ratio(length - ones, length))
+    return _of_trials(cost.sums[at(end)] - cost.sums[at(start)], real(end - start))
+
+
+@implements(segment_cost, Binomial)
+def _binomial(cost: Binomial, start: int, end: int) -> float:
+    trials = cost.trials[at(end)] - cost.trials[at(start)]
+    return _of_trials(cost.sums[at(end)] - cost.sums[at(start)], trials)

@@ -26,7 +26,7 @@ from cptkit.studies.parallel import map_tasks
 
 MAX_CELLS = 10_000_000
 _TRUTH_KEYS = ("truth", "changepoints", "annotations")
-_DATA_KEYS = ("index", "covariates")
+_DATA_KEYS = ("index", "covariates", "weights", "exposure")
 
 
 class _Case(NamedTuple):

@@ -2,13 +2,14 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from cptkit.api import DEFAULT_METHOD, Detector, MethodSpec, detector_from
+from cptkit.api import DEFAULT_METHOD, Detector, MethodSpec, detector_from, split_inputs
+from cptkit.core import checks
 from cptkit.core.contract import Finding
 from cptkit.core.display import Printable
 from cptkit.core.series import FILL_VALUE_SIZE, SMALLEST
@@ -76,7 +77,7 @@ class Batch(Printable):
         )
         if any("kind" in finding.per_change for finding, _ in self.findings.values()):
             table["kind"] = kinds
-        if any(values.shape[1] > 1 for values in self.panel.values):
+        if any(values.shape[1] > 1 + len(self.panel.inputs) for values in self.panel.values):
             series, counts = np.unique(members, return_counts=True)
             moved = (
                 self.moved.get(i, [()] * count) for i, count in zip(series.tolist(), counts, strict=True)
@@ -176,7 +177,7 @@ def batch(
     progress : bool, optional
         Whether to show a bar. By default, on a terminal or in a notebook, once the work passes a second.
     **options
-        Passed to `detect`.
+        Passed to `detect`. `weights` and `exposure` name a column.
 
     Returns
     -------
@@ -192,7 +193,20 @@ def batch(
     """
     if "covariates" in options:
         raise ValueError("batch does not take covariates, which belong to one series. Call detect on each.")
-    detector, panel = detector_from(method, **options), as_panel(data, by, value, time, index)
+    inputs, options = split_inputs(options, [method])
+    detector = detector_from(method, **options)
+    inputs = {name: column for name, column in inputs.items() if column is not None}
+    for name, column in inputs.items():
+        if name not in detector.method.inputs:
+            checks.refuse_option(detector.method.name, name, detector.method.options)
+        named = value is not None if by is not None else isinstance(data, Mapping | list) and value is None
+        if not (isinstance(column, str) and named):
+            raise ValueError(
+                f"in batch, {name} names a column: of a long frame, with by= and value=, or of each frame "
+                "in a mapping."
+            )
+        value = None if value is None else [*(value if isinstance(value, list) else [value]), column]
+    panel = replace(as_panel(data, by, value, time, index), inputs=inputs)
     points = sum(map(len, panel.values))
     small = min(_POINTS_IN_A_TASK, points // _LEAST_TASKS + 1)
     tasks = panel.tasks(_POINTS_IN_A_BULK_TASK if detector.method.bulk else small)
@@ -216,7 +230,7 @@ def batch(
 def _analyse(task: tuple[int, Panel], detector: Detector) -> _Answers:
     (first, panel), answers = task, _Answers()
     waiting = np.ones(len(panel.values), bool)
-    if detector.method.bulk:
+    if detector.method.bulk and not panel.inputs:
         lengths = (
             np.array([len(values) if values.shape[1] == 1 else 0 for values in panel.values]) * panel.ordered
         )

@@ -33,7 +33,8 @@ class Panel:
 
     `ordered[i]` says that its labels are known to be valid. `errors` holds the series that could not be read.
     `columns` names the columns of all the series or, if it is a list, of each. `ages` goes with `labels`
-    where the series share their times but lack some: how many of all those times come later.
+    where the series share their times but lack some: how many of all those times come later. `inputs`
+    names the columns that are no data, but the weights or the exposure.
     """
 
     names: pd.Index
@@ -44,6 +45,7 @@ class Panel:
     columns: tuple[str, ...] | list[tuple[str, ...] | None] | None = None
     errors: dict[int, str] = field(default_factory=dict)
     ages: np.ndarray | None = None
+    inputs: dict[str, str] = field(default_factory=dict)
 
     def ages_at(self, members: np.ndarray, positions: np.ndarray) -> np.ndarray:
         """How many times come after each position, in the series with the matching number."""
@@ -79,8 +81,11 @@ class Panel:
         return self.labels[0] if isinstance(self.labels, list) else self.labels
 
     def series(self, i: int) -> Series:
+        columns = self.columns[i] if isinstance(self.columns, list) else self.columns
+        if self.inputs:
+            return as_series(pd.DataFrame(self.values[i], columns=columns), self.labels_of(i), **self.inputs)
         series = as_series(self.values[i], self.labels_of(i))
-        series.sample.columns = self.columns[i] if isinstance(self.columns, list) else self.columns
+        series.sample.columns = columns
         return series
 
     def labels_at(self, members: np.ndarray, positions: np.ndarray) -> Any:
@@ -105,9 +110,8 @@ class Panel:
             {i - start: self.errors[i] for i in range(start, stop) if i in self.errors} if self.errors else {}
         )
         parts = self.names[start:stop], self.values[start:stop], labels, starts, self.ordered[start:stop]
-        return Panel(
-            *parts, self.columns[start:stop] if isinstance(self.columns, list) else self.columns, errors
-        )
+        columns = self.columns[start:stop] if isinstance(self.columns, list) else self.columns
+        return Panel(*parts, columns, errors, inputs=self.inputs)
 
 
 def as_panel(

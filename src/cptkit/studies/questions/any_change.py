@@ -104,7 +104,7 @@ def change_test(x: Any, method: str = DEFAULT_METHOD, *, seed: int = 0, **option
         fit = fit_of(x, None, with_seed(x, None, options, seed))
         series, outcome = fit.series, model_test(fit.evidence, fit.series.sample.covariates)
     else:
-        for name in [*others, *["covariates"] * (series.sample.covariates is not None)]:
+        for name in [*others, *series.sample.inputs]:
             checks.refuse_option(f"the test {method}", name, ["index"])
         series, outcome = _classical(series, method, seed)
         caution = _caution(series, method) if outcome.pvalue < 0.1 else ""

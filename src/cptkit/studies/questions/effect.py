@@ -214,7 +214,7 @@ class _RefitError(Exception):
 
 def _thresholds(group: np.ndarray, fit: Segmentation, sizes: Sizes) -> np.ndarray | str:
     def locate(values: np.ndarray) -> np.ndarray:
-        if isinstance(finding := refit(fit.detector, fit.series.sample.with_values(values)), str):  # type: ignore[arg-type]
+        if isinstance(finding := refit(fit.detector, fit.series.sample.replicate(values)), str):  # type: ignore[arg-type]
             raise _RefitError(finding)
         return finding.changepoints
 

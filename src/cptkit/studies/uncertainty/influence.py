@@ -224,10 +224,12 @@ def _outliers(fit: Segmentation, size: float) -> np.ndarray:
     """An outlier for each row, of a kind that the fit's family allows."""
     sample, family = fit.series.sample, fit.settings.get("family")
     values = sample.values
-    if family == "bernoulli":
+    if family == "bernoulli" and not sample.is_rate:
         return 1.0 - values
     noise, spread = _deviations(values - fit.signal, sample), _deviations(values, sample)
     outliers = fit.signal + size * np.where(noise > 1e-9 * spread, noise, spread)
+    if sample.is_rate:
+        return sample.replicate(outliers).values
     if family in ("poisson", "exponential"):
         outliers = np.maximum(np.round(outliers) if family == "poisson" else outliers, 0.0)
     return outliers

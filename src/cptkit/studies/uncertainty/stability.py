@@ -130,7 +130,7 @@ def stability(
     """
     n_boot, margin = checks.integer("n_boot", n_boot, 1, MAX_REPLICATES), checks.integer("margin", margin)
     blocks = seed_blocks(seed, n_boot, _BLOCK)
-    if (n_columns := series_of(x, options)[0].values.shape[1]) > 1:
+    if (n_columns := series_of(x, options, [method])[0].values.shape[1]) > 1:
         raise ValueError(
             f"stability takes one univariate series, but the data has {n_columns} columns. Choose one, or "
             "use batch() and pass each of its fits."
@@ -171,7 +171,7 @@ def _run_block(
     outcomes: list[np.ndarray | str] = []
     for _ in range(count):
         values = (scheme.resampler if isinstance(scheme, Null) else scheme).draw(rng)
-        found = refit(detector, sample.with_values(values + season))
+        found = refit(detector, sample.replicate(values + season))
         if isinstance(found, str):
             outcomes.append(found)
         elif isinstance(scheme, Null):
