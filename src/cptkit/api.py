@@ -71,7 +71,7 @@ class Detector:
             return sample
         if sample.missing is not None and sample.readings is None and not self.column_gaps:
             sample = self._afford(sample, sample.complete_rows(), MOST_LOST, "a missing value")
-        if self.estimates_noise:
+        if self.estimates_noise and not sample.tied:
             sample = settled(sample)
         if sample.missing is not None and not self.column_gaps:
             sample = self._afford(sample, refreshed_rows(sample), MOST_THINNED, "a value that is no reading")
@@ -117,6 +117,8 @@ class Detector:
                 f"{method.name} is univariate, but the data has {sample.values.shape[1]} columns. Choose "
                 "one, use batch() for each separately, or take a multivariate method from methods()."
             )
+        if sample.tied and not method.any_index:
+            raise ValueError(f"{method.name} takes one row for each time, but the index repeats.")
         for name in sample.inputs:
             if name not in method.inputs and not (name == "covariates" and name in method.options):
                 checks.refuse_option(method.name, name, method.options - {name})
@@ -245,9 +247,7 @@ def label_methods(methods: MethodSpec | Iterable[MethodSpec]) -> dict[str, Metho
         labelled = {}
         specs: Any = [methods] if isinstance(methods, str | Mapping) or callable(methods) else methods
         for spec in specs:
-            label = find_method(
-                spec.get("method", DEFAULT_METHOD) if isinstance(spec, Mapping) else spec
-            ).name
+            label = row_of(spec).name
             if label in labelled:
                 raise ValueError(f"methods names {label!r} twice. Pass a mapping, to label each one.")
             labelled[label] = spec
@@ -256,14 +256,20 @@ def label_methods(methods: MethodSpec | Iterable[MethodSpec]) -> dict[str, Metho
     return labelled
 
 
+def row_of(spec: MethodSpec | Detector | None) -> Method:
+    """The method that an entry of `methods=` names, or else the default."""
+    if isinstance(spec, Detector):
+        return spec.method
+    return find_method((spec.get("method") if isinstance(spec, Mapping) else spec) or DEFAULT_METHOD)
+
+
 def split_inputs(
     options: dict[str, Any], methods: Iterable[Any] = ()
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The arguments that go with the data, and the rest. A user's function keeps `weights` of its own."""
     given = [name for name in INPUTS if name in options]
     for spec in methods if given else ():
-        row = find_method((spec.get("method") if isinstance(spec, Mapping) else spec) or DEFAULT_METHOD)
-        if row.custom:
+        if (row := row_of(spec)).custom:
             own = INPUTS if row.keywords is None else row.keywords
             given = [name for name in given if name == "covariates" or name not in own]
     rest = {name: value for name, value in options.items() if name not in given}
@@ -313,4 +319,5 @@ def detect(
     array([28])
     """
     inputs, options = split_inputs(options, [method])
-    return make_detector(method, change_in, seed, **options).fit(as_series(x, index, **inputs))
+    detector = make_detector(method, change_in, seed, **options)
+    return detector.fit(as_series(x, index, **inputs, any_index=detector.method.any_index))

@@ -30,6 +30,7 @@ class Method:
         sweeps or replicates, "variable" is quadratic on some series, and "quadratic" on most
     column_gaps : whether it uses the other values of a row that has a gap in some columns. A method without
         this is given complete rows
+    any_index : whether the index may be any x. The rows are sorted by it, and may share a value
     ci, fitted : whether it has intervals, and a fitted signal, of its own
     allows : which of "memory" and heavy "tails" it allows for in the noise. A fit that meets others says so
     online : whether it reads the series one observation at a time
@@ -54,6 +55,7 @@ class Method:
     reference: str
     multivariate: bool = False
     column_gaps: bool = False
+    any_index: bool = False
     cost: Literal["linear", "sampling", "variable", "quadratic"] = "linear"
     ci: bool = False
     fitted: bool = False
@@ -222,7 +224,8 @@ _BUILT_IN = (
          "Fearnhead, Maidstone and Letchford (2019)", cost="quadratic", fitted=True, slack=3),
     _row("strucchange", _TREND, "mean trend regression", "O(k n^2)",
          "Bai and Perron (2003)", cost="quadratic", ci=True, fitted=True, inputs=("covariates",)),
-    _row("segmented", _TREND, "slope", "O(k n)", "Muggeo (2003)", ci=True, fitted=True, slack=3),
+    _row("segmented", _TREND, "slope", "O(k n)", "Muggeo (2003)", ci=True, fitted=True, slack=3,
+         any_index=True),
     _row("envcpt", _TREND, "meanvar mean trend", "O(n log n)", "Beaulieu and Killick (2018)", fitted=True,
          allows=_MEMORY),
     _row("decafs", _TREND, "mean", "O(n log n)", "Romano, Rigaill, Runge and Fearnhead (2022)", fitted=True,

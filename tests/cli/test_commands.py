@@ -228,3 +228,9 @@ def test_the_columns_that_moved_reach_csv_and_json(run):
     ]
     rows = json.loads(run("detect sites.csv -m esac --by site --format json").out)
     assert [row["columns"] for row in rows] == [["flow rate", "oil"]] * 2
+
+
+def test_segmented_takes_a_column_of_doses_as_its_index(run):
+    rows = "".join(f"{dose},{min(dose, 4.5)}\n" for dose in [7, 1, 5, 3, 8, 2, 6, 4] * 3)
+    found = run("detect - --method segmented --index dose --format csv", stdin=f"dose,y\n{rows}")
+    assert found.table["knot"].tolist() == pytest.approx([4.5])

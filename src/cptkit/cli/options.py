@@ -113,7 +113,7 @@ class FileOptions:
     def for_reader(self, **more: Any) -> "Options":
         from cptkit.reading.table import Options
 
-        return Options(**given(**dataclasses.asdict(self), **more))
+        return Options(**given(**dataclasses.asdict(self) | more))
 
     def read(self, file: str, **more: Any) -> "Reading":
         """Read the file, and say how it was understood."""

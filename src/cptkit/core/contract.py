@@ -61,6 +61,7 @@ class Sample:
     readings : not None if values that only repeat or join readings were made gaps, or jitter was removed
     weights : (n,) positive, each row's relative precision, or None
     is_rate : whether the values are counts over their exposure, which is then what `weights` holds
+    tied : whether some rows share a time. Only a method with `any_index` is given such a sample
     """
 
     values: np.ndarray
@@ -74,6 +75,7 @@ class Sample:
     readings: Readings | None = None
     weights: np.ndarray | None = None
     is_rate: bool = False
+    tied: bool = False
 
     @property
     def n(self) -> int:
@@ -91,7 +93,7 @@ class Sample:
 
     @property
     def times(self) -> np.ndarray:
-        """Strictly increasing float times, however uneven."""
+        """Float times, however uneven, which rise strictly unless the sample is `tied`."""
         if self.clock is not None:
             return self.clock
         return np.arange(self.n, dtype=float) if self.positions is None else self.positions.astype(float)

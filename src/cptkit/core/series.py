@@ -3,7 +3,7 @@
 import datetime
 import functools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -144,11 +144,17 @@ def _period_starts(periods: pd.PeriodIndex) -> np.ndarray:
 
 
 def as_series(
-    x: Any, index: Any = None, covariates: Any = None, weights: Any = None, exposure: Any = None
+    x: Any,
+    index: Any = None,
+    covariates: Any = None,
+    weights: Any = None,
+    exposure: Any = None,
+    any_index: bool = False,
 ) -> Series:
     """Check and copy a series. NaN is a gap in its own column, and in a covariate a gap in the whole row.
 
     With `exposure`, x holds counts and the series is of their rates. A row of no weight is a gap.
+    With `any_index`, the rows are sorted by their labels, which may repeat.
     """
     if weights is not None and exposure is not None:
         raise ValueError("give weights or exposure, not both: the exposure sets each rate's precision.")
@@ -157,6 +163,7 @@ def as_series(
     if type(x) is Series:
         if index is None and covariates is None and weights is None:
             return x
+        any_index = any_index or x.sample.tied
         if x.sample.is_rate and weights is not None:
             raise ValueError(f"this fit's data is already a rate, so {name} does not apply. Pass the counts.")
         if weights is None and x.sample.weights is not None:
@@ -172,11 +179,9 @@ def as_series(
         weights = _checked_weights(weights, name, len(values))
         values = _weighed(values, weights, exposure is not None)
     if index is not None or labels is not None:
-        labels = checked_labels(labels if index is None else index, len(values))
+        labels = checked_labels(labels if index is None else index, len(values), not any_index)
 
     sample = Sample(values, columns, weights=weights, is_rate=is_rate)
-    if labels is not None:
-        sample.clock, sample.calendar = clock_of(labels), LabelCalendar(labels)
     missing = find_gaps(values, "the series")
     if covariates is not None:
         sample.covariates, _, names = to_table(covariates, "covariates")
@@ -188,6 +193,13 @@ def as_series(
         also = find_gaps(sample.covariates, "covariates")
         if also is not None:
             missing = np.isnan(values) | also.any(axis=1, keepdims=True)
+    if any_index and labels is not None and (ticks := ticks_of(labels)) is not None:
+        _refuse_missing_times(labels)
+        order = np.argsort(ticks, kind="stable")
+        sample = replace(sample.take(order), positions=None, tied=labels.has_duplicates)
+        values, labels, missing = sample.values, labels[order], None if missing is None else missing[order]
+    if labels is not None:
+        sample.clock, sample.calendar = clock_of(labels), LabelCalendar(labels)
     if missing is not None:
         if missing.all(axis=0).any():
             raise ValueError(_why_nothing_is_observed(values, sample.names))
@@ -473,9 +485,7 @@ def checked_labels(index: Any, n: int, in_order: bool = True) -> pd.Index:
     elif labels.dtype.kind in "Mm":  # they may be Arrow's
         labels = pd.DatetimeIndex(labels) if labels.dtype.kind == "M" else pd.TimedeltaIndex(labels)
     if in_order and (ticks := ticks_of(labels)) is not None:
-        if labels.hasnans or (labels.dtype.kind == "f" and np.isinf(labels).any()):
-            position = (labels.isna() if labels.hasnans else np.isinf(labels)).argmax()
-            raise ValueError(f"the time index has a missing or infinite label at position {position}.")
+        _refuse_missing_times(labels)
         if not (rises := ticks[1:] > ticks[:-1]).all():
             position = int(rises.argmin()) + 1
             fault = "repeats" if labels[position] == labels[position - 1] else "is out of order"
@@ -485,6 +495,12 @@ def checked_labels(index: Any, n: int, in_order: bool = True) -> pd.Index:
                 "time, or drop the index if it is not time."
             )
     return labels.copy(deep=True)
+
+
+def _refuse_missing_times(labels: pd.Index) -> None:
+    if labels.hasnans or (labels.dtype.kind == "f" and np.isinf(labels).any()):
+        position = (labels.isna() if labels.hasnans else np.isinf(labels)).argmax()
+        raise ValueError(f"the time index has a missing or infinite label at position {position}.")
 
 
 def _why_nothing_is_observed(values: np.ndarray, names: tuple[str, ...]) -> str:

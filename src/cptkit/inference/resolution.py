@@ -27,7 +27,7 @@ def fitted_model(sample: Sample, finding: Finding, change_in: str, assumed: Mode
     if sample.weights is not None:  # a rate's noise is then measured, whatever its family
         model = replace(model, family="gaussian")
     in_signal = model.family == "gaussian" and kind_of(change_in).in_signal and sample.covariates is None
-    if in_signal and not (model.chosen or np.ndim(model.season)):
+    if in_signal and not (model.chosen or sample.tied or np.ndim(model.season)):
         model = _with_seasons(model, sample, grid, finding.changepoints)
     varying = _varying(sample)
     if isinstance(model.season, np.ndarray):

@@ -28,6 +28,11 @@ def axis_values(index: pd.Index, positions: Any) -> Any:
     return labels.to_numpy(dtype=float) if labels.dtype.kind in "iuf" else positions
 
 
+def are_replicates(index: pd.Index) -> bool:
+    """Whether rows share a place on the axis, so that no line should join them."""
+    return index.dtype.kind in "iufMm" and index.has_duplicates
+
+
 def time_axis(index: pd.Index) -> list[Any]:
     """The scale and title of an x axis whose values come from `axis_values`."""
     title = theme.plain(index.name) if index.name is not None else ""
@@ -146,7 +151,8 @@ def series_plot(
 
     if seasonal:
         plot += p9.geom_line(data=frame_of(seasonal), color=theme.FIT, size=1.2, alpha=0.2)
-    plot += p9.geom_line(color=theme.MUTED if fitted else theme.DATA, size=0.4)
+    geom, size = (p9.geom_point, 1.0) if are_replicates(index) else (p9.geom_line, 0.4)
+    plot += geom(color=theme.MUTED if fitted else theme.DATA, size=size)
     plot += change_lines(index, changepoints)
     if fitted:
         frame = frame_of(fitted)

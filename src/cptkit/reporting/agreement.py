@@ -141,6 +141,7 @@ def _second_opinions(fit: Segmentation) -> dict[str, MethodSpec]:
             and faults <= set(row.allows)
             and (row.multivariate or sample.values.shape[1] == 1)
             and set(sample.inputs) <= {"covariates", *row.inputs}
+            and (row.any_index or not sample.tied)
             and (row.column_gaps or sample.missing is None)
             and (row.scales or sample.n <= _MAX_ROWS_IF_QUADRATIC)
             and ("family" not in shared or "family" in row.options)

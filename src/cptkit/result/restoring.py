@@ -22,14 +22,16 @@ def restore(document: dict[str, Any], refitter: Callable[[Request], Refitter]) -
     """The fit in a document. Anything that does not hang together raises."""
     if document["version"] == 1:
         document = _from_version_1(document)
-    covariates = document["covariates"]
+    covariates, labels = document["covariates"], decode_index(document["index"])
     series = as_series(
         np.array(document["values"], dtype=float).T,
-        decode_index(document["index"]),
+        labels,
         None if covariates is None else np.array(covariates, dtype=float).T,
         document["weights"],
+        any_index=True,
     )
     sample = series.sample
+    _expect(series.labels is None or series.labels.equals(labels), "index")
     sample.is_rate = document["is_rate"] is True and sample.weights is not None
     if document["columns"] is not None:
         sample.columns = tuple(map(str, document["columns"]))

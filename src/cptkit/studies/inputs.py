@@ -1,19 +1,24 @@
 """A study's subject: a series with `detect` arguments, or a fit whose request is reused."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from cptkit.api import DEFAULT_METHOD, Detector, MethodSpec, detector_from, split_inputs
+from cptkit.api import DEFAULT_METHOD, Detector, MethodSpec, detector_from, row_of, split_inputs
 from cptkit.core.series import Series, as_series
 from cptkit.result.segmentation import Segmentation
 
 _NOISE_OPTIONS = {"family", "sigma"}
 
 
-def series_of(x: Any, options: dict[str, Any], methods: Iterable[Any] = ()) -> tuple[Series, dict[str, Any]]:
+def series_of(
+    x: Any, options: dict[str, Any], methods: Collection[Any] = ()
+) -> tuple[Series, dict[str, Any]]:
     """The checked data of a series or a fit, and the options that are left for the method."""
     inputs, options = split_inputs(options, methods)
-    return as_series(x, options.pop("index", None), **inputs), options
+    any_index = (
+        not isinstance(x, Segmentation) and bool(methods) and all(row_of(each).any_index for each in methods)
+    )
+    return as_series(x, options.pop("index", None), **inputs, any_index=any_index), options
 
 
 def series_and_detector(

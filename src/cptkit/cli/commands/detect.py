@@ -98,13 +98,18 @@ def fit_file(
     refuse_by(tuning.keywords)
     # A mistyped option is refused before a long read.
     detector = make_detector(method, **given(**tuning.keywords | dict.fromkeys(tuning.weighing)))
-    found, weighing = read_weighed(file, source, tuning, covariates)
+    any_index = detector.method.any_index
+    unordered = {"sort": True, "runs": True} if any_index and source.time not in (None, "none") else {}
+    found, weighing = read_weighed(file, source, tuning, covariates, **unordered)
     if len(found.columns) > 1 and not detector.method.multivariate:
         raise ValueError(
             f"{method} is univariate, but there are {len(found.columns)} columns. Choose one with --column, "
             "or analyse them one by one with `cptkit detect --each`."
         )
-    series, notes = as_series(**series_arguments(found, weighing)), [found.choice, *found.notes]
+    series, notes = (
+        as_series(**series_arguments(found, weighing), any_index=any_index),
+        [found.choice, *found.notes],
+    )
     del found  # the series is a copy, and a long search needs the memory
     pyarrow.default_memory_pool().release_unused()
     with working("Detecting"):

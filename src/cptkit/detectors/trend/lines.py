@@ -23,14 +23,20 @@ def line_from(time: float, level: float, weight: float, cost: float) -> Line:
 
 @inline
 def observe(line: Line, time: float, value: float) -> Line:
+    return observe_mean(line, time, value, 1.0)
+
+
+@inline
+def observe_mean(line: Line, time: float, value: float, count: float) -> Line:
+    """Add the mean of so many observations at one time."""
     weight, centre, level, spread, slope, cost = line
-    share, lag = 1.0 / (weight + 1.0), time - centre
+    share, lag = count / (weight + count), time - centre
     kept, miss = weight * share, value - level - slope * lag
     wider = spread + kept * lag * lag
     inverse = 1.0 / wider if wider > 0.0 else 0.0
     cost += kept * miss * miss * (spread * inverse if wider > 0.0 else 1.0)
     slope += kept * lag * miss * inverse
-    return weight + 1.0, centre + lag * share, level + (value - level) * share, wider, slope, cost
+    return weight + count, centre + lag * share, level + (value - level) * share, wider, slope, cost
 
 
 @inline

@@ -48,7 +48,7 @@ class Grid(NamedTuple):
 
     @classmethod
     def of(cls, data: Sample) -> "Grid":
-        if data.clock is None:
+        if data.clock is None or data.tied:
             return cls(data.times - data.times[0])
         spacings = np.diff(data.clock)
         usual = float(np.median(spacings if data.positions is None else spacings / np.diff(data.positions)))

@@ -45,7 +45,7 @@ class Panel:
     columns: tuple[str, ...] | list[tuple[str, ...] | None] | None = None
     errors: dict[int, str] = field(default_factory=dict)
     ages: np.ndarray | None = None
-    inputs: dict[str, str] = field(default_factory=dict)
+    inputs: dict[str, Any] = field(default_factory=dict)
 
     def ages_at(self, members: np.ndarray, positions: np.ndarray) -> np.ndarray:
         """How many times come after each position, in the series with the matching number."""

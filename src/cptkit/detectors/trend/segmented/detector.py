@@ -15,6 +15,7 @@ from cptkit.core.options import require_min_size
 from cptkit.detectors.trend.confidence import INTERVAL_KINDS, hull
 from cptkit.detectors.trend.segmented.kernel import fit_heights, plausible_places
 from cptkit.detectors.trend.segmented.knot_search import KnotSearch
+from cptkit.detectors.trend.segmented.replicates import Replicates
 from cptkit.models.cost_model import CostModel, trend_cost
 from cptkit.models.penalties import (
     Penalty,
@@ -69,20 +70,31 @@ def segmented(
     data.require(
         max((count + 1) * min_size, 2 * count + 3), f"room for {count} knot(s) with min_size={min_size}"
     )
+    replicates = Replicates.at(data.times)
+    bounds, counts = replicates.bounds, replicates.counts
+    # From here on the points are the distinct times, of which a piece needs two.
+    m, least = len(counts), max(-(-min_size // int(counts.min())), 2)
+    if m < (count + 1) * least:
+        raise ValueError(
+            f"the index has {m} distinct values, and room for {count} knot(s) with min_size={min_size} "
+            f"needs {(count + 1) * least}."
+        )
     data.refuse_above(MAX_OBSERVATIONS, "segmented", "pelt with change_in='trend'")
-    unit = least_noise(data.x, data.times) if sigma is None else float(noise_scales(data, sigma)[0])
-    centre, times = centre_of(data.x), unit_times(data)
-    z = (data.x - centre) / unit
+    means, distinct = replicates.means(data.x), data.times[bounds[:-1]]
+    unit = least_noise(means, distinct) if sigma is None else float(noise_scales(data, sigma)[0])
+    centre, times = centre_of(data.x), unit_times(data)[bounds[:-1]]
+    z = np.column_stack(((means - centre) / unit, counts))
+    pure_error = replicates.pure_error((data.x - centre) / unit)
     penalty = choose_penalty(penalty, n_changes, max_changes, default_penalty("BIC", n, 1))
     beta = penalty_value(penalty, n, 1)
 
     # Lines that need not join are found exactly, and their breaks are where the search starts.
-    model = CostModel(trend_cost(z[:, None], times), n, 2, min_size, 0.0, {})
-    search = KnotSearch(times, z, min_size, known_noise=sigma is not None)
+    model = CostModel(trend_cost(z[:, :1], times), m, 2, least, 0.0, {})
+    search = KnotSearch(times, z, least, sigma is not None, pure_error)
     usual = penalty_value("BIC", n, 1)
-    variance = 1.0 if sigma is not None else (noise_scale(data.x, data.times) / unit) ** 2
+    variance = m / n if sigma is not None else (noise_scale(means, distinct) / unit) ** 2
     free_penalty = usual if n_changes is not None else beta
-    breaks, _ = optimal_partition(model.cost, n, 1.5 * max(free_penalty, usual) * variance, min_size, False)
+    breaks, _ = optimal_partition(model.cost, m, 1.5 * max(free_penalty, usual) * variance, least, False)
     knots = search.penalised(search.at_changes(breaks), free_penalty)
     if max_changes is not None and len(knots) - 2 > max_changes:
         knots = search.penalised(_with_count(search, model, knots, max_changes), beta, max_changes)
@@ -92,15 +104,15 @@ def segmented(
 
     heights, squares = fit_heights(times, z, knots)
     freedom = max(n - 2 * len(knots) + 2, 1)
-    deviation = 1.0 if sigma is not None else math.sqrt(squares / freedom)
+    deviation = 1.0 if sigma is not None else math.sqrt((squares + pure_error) / freedom)
     errors = deviation * _linearise(times, z, knots)[1]
     critical = _critical_value(alpha, math.inf if sigma is not None else freedom)
     inner, margins = knots[1:-1], critical * errors
-    lower, upper = np.interp((inner - margins, inner + margins), times, np.arange(1.0, n + 1))
+    lower, upper = np.interp((inner - margins, inner + margins), times, np.arange(1.0, m + 1))
     intervals = np.column_stack((np.floor(lower + _ON_A_POINT), np.ceil(upper - _ON_A_POINT)))
     if interval == "safe":
         limit = squares + deviation**2 * (critical**2 + _KINK_ALLOWANCE)
-        intervals = hull(intervals, 1 + plausible_places(times, z, knots, min_size, limit))
+        intervals = hull(intervals, 1 + plausible_places(times, z, knots, least, limit))
 
     start, tick = data.times[0], (data.times[-1] - data.times[0]) / times[-1]
     found, slopes = search.changepoints(knots), np.diff(heights) / np.diff(knots)
@@ -109,14 +121,14 @@ def segmented(
     details = {
         "knots": start + tick * knots,
         "knot_values": centre + unit * heights,
-        "rss": squares * unit * unit,
+        "rss": (squares + pure_error) * unit * unit,
     }
     return Finding(
-        found,
+        bounds[found],
         penalty_settings(penalty, beta) | settings,
         details,
-        fitted=centre + unit * np.interp(times, knots, heights),
-        intervals=np.clip(intervals, 1, n - 1).astype(np.int64),
+        fitted=centre + unit * np.interp(times, knots, heights).repeat(counts),
+        intervals=bounds[np.clip(intervals, 1, m - 1).astype(np.int64)],
         per_change={
             "size": np.diff(slopes) * unit / tick,
             "knot": start + tick * inner,
@@ -141,9 +153,14 @@ def _linearise(times: np.ndarray, z: np.ndarray, knots: np.ndarray) -> tuple[np.
     """Muggeo's step: each knot's move to where its two lines cross, and its error in noise deviations."""
     inner = knots[1:-1]
     bounds = segment_bounds(np.searchsorted(times, inner, side="right"), len(z))
-    lengths, centres = np.diff(bounds), segment_means(times[:, None], bounds)[:, 0]
-    levels, slopes = segment_means(z[:, None], bounds)[:, 0], segment_slopes(z[:, None], times, bounds)[:, 0]
-    spreads = np.add.reduceat((times - np.repeat(centres, lengths)) ** 2, bounds[:-1])
+    means, counts = z[:, :1], z[:, 1]
+    lengths, centres = (
+        np.add.reduceat(counts, bounds[:-1]),
+        segment_means(times[:, None], bounds, counts)[:, 0],
+    )
+    levels = segment_means(means, bounds, counts)[:, 0]
+    slopes = segment_slopes(means, times, bounds, counts)[:, 0]
+    spreads = np.add.reduceat(counts * (times - np.repeat(centres, np.diff(bounds))) ** 2, bounds[:-1])
     before, after = inner - centres[:-1], inner - centres[1:]
     gaps = levels[:-1] + slopes[:-1] * before - levels[1:] - slopes[1:] * after
     spreads, turns = np.maximum(spreads, 1e-100), np.diff(slopes)

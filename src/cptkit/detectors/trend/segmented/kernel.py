@@ -2,6 +2,7 @@
 
 `knots` are times, the first and last of the series included. With the others fixed, one knot's best place
 is found exactly: where the lines on its two sides cross between two points, or else at a point (Hudson 1966).
+`values` has a row for each distinct time: the mean of its observations, and their number.
 """
 
 import numpy as np
@@ -17,7 +18,7 @@ from cptkit.detectors.trend.lines import (
     height_at,
     line_from,
     line_in,
-    observe,
+    observe_mean,
     put_line,
 )
 
@@ -44,7 +45,7 @@ def _carry(times: np.ndarray, values: np.ndarray, line: Line, knot: float, targe
     first, stop = _count_to(times, min(knot, target)), _count_to(times, max(knot, target))
     for i in range(first, stop):
         point = i if knot < target else first + stop - 1 - i
-        line = observe(line, times[point], values[point])
+        line = observe_mean(line, times[point], values[point, 0], values[point, 1])
     return bend(line, target)
 
 
@@ -53,7 +54,7 @@ def _summaries(times: np.ndarray, values: np.ndarray, knots: np.ndarray, forward
     """At each knot, the fit to everything on one side of it."""
     table, step = np.empty((knots.size, 6)), 1 if forward else -1
     j, end = (0, 0) if forward else (knots.size - 1, times.size - 1)
-    put_line(table, j, line_from(times[end], values[end], 1.0, 0.0))
+    put_line(table, j, line_from(times[end], values[end, 0], values[end, 1], 0.0))
     for _ in range(knots.size - 1):
         put_line(table, j + step, _carry(times, values, line_in(table, j), knots[j], knots[j + step]))
         j += step
@@ -81,11 +82,11 @@ def _best_between(series: tuple, left: Line, right: Line, low: float, high: floa
     first, stop = _count_to(times, low), _count_to(times, high)
     earliest, latest = _allowed(times, low, high, min_size)
     for i in range(stop - 1, earliest, -1):
-        right = observe(right, times[i], values[i])
+        right = observe_mean(right, times[i], values[i, 0], values[i, 1])
         put_line(rights, i - 1, right)
     knot, least = np.nan, np.inf
     for i in range(first, latest + 1):
-        left = observe(left, times[i], values[i])
+        left = observe_mean(left, times[i], values[i, 0], values[i, 1])
         if i < earliest:
             continue
         right = line_in(rights, i)
@@ -122,7 +123,7 @@ def relocate(
     before, work = np.inf, 0
     for _ in range(sweeps):
         rights = _summaries(times, values, knots, False)
-        left, cost = line_from(times[0], values[0], 1.0, 0.0), before
+        left, cost = line_from(times[0], values[0, 0], values[0, 1], 0.0), before
         for j in range(1, knots.size - 1):
             knots[j], cost = _best_between(series, left, line_in(rights, j + 1), knots[j - 1], knots[j + 1])
             left = _carry(times, values, left, knots[j - 1], knots[j])

@@ -15,12 +15,16 @@ _MOST_SWEEPS = 100
 
 @dataclass(slots=True)
 class KnotSearch:
-    """Values are in noise deviations or, if the noise is not known, in the least that it may be."""
+    """Values are in noise deviations or, if the noise is not known, in the least that it may be.
+
+    Each row of `values` is a mean and its count. `pure_error` is the sum of squares about those means.
+    """
 
     times: np.ndarray
     values: np.ndarray
     min_size: int
     known_noise: bool
+    pure_error: float = 0.0
 
     def at_changes(self, changepoints: np.ndarray) -> np.ndarray:
         return self.times[np.concatenate(([0], changepoints - 1, [-1]))]
@@ -80,7 +84,7 @@ class KnotSearch:
         return knots
 
     def _misfit(self, squares: np.ndarray | float) -> np.ndarray:
-        n = len(self.values)
+        n, squares = self.values[:, 1].sum(), squares + self.pure_error
         if self.known_noise:
             return np.asarray(squares)
         return np.minimum(squares, n) + n * np.log(np.maximum(squares / n, 1.0))
