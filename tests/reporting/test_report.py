@@ -255,3 +255,12 @@ def test_real_page_views_get_one_verdict_a_change(written):
     assert len(re.findall("Firm|Likely|Could be noise", "".join(text.values()))) == len(fit.changepoints)
     assert "No other quick method" in text["agreement-with-other-methods"]
     assert "failed" not in "".join(text.values())
+
+
+def test_an_escape_character_in_a_name_is_spelled_out(tmp_path):
+    x = np.repeat([0.0, 5.0], 20) + np.random.default_rng(0).normal(size=40)
+    fit = cpt.detect(pd.DataFrame({"a\x1b[2J": x, "b": x[::-1]}), "pelt")
+    page = cpt.report(fit, tmp_path / "report.html", title="\x1b").read_text()
+    for text in (repr(fit), fit._repr_html_(), page, fit.plot().data["panel"][0]):
+        assert "\x1b" not in text
+        assert r"a\x1b[2J" in text

@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING, Any
 
-from cptkit.cli.terminal import inert
+from cptkit.core.display import inert
 
 if TYPE_CHECKING:
     import pandas as pd

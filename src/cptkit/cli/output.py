@@ -15,7 +15,8 @@ from typing import IO, TYPE_CHECKING, Annotated, Any
 import typer
 
 from cptkit.cli.markdown import markdown
-from cptkit.cli.terminal import inert, say
+from cptkit.cli.terminal import say
+from cptkit.core.display import inert
 from cptkit.core.files import replacing
 
 if TYPE_CHECKING:

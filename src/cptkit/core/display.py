@@ -1,12 +1,14 @@
 """How every result prints, in a terminal and in a notebook."""
 
 import html
+import re
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _MAX_ROWS = 30
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 class Printable:
@@ -16,15 +18,22 @@ class Printable:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return "\n".join(part if isinstance(part, str) else table_text(part) for part in self.summary_parts())
+        parts = self.summary_parts()
+        return inert("\n".join(part if isinstance(part, str) else table_text(part) for part in parts))
 
     def _repr_html_(self) -> str:
-        return "\n".join(
+        page = "\n".join(
             f"<p>{html.escape(part)}</p>"
             if isinstance(part, str)
             else part.to_html(index=False, max_rows=_MAX_ROWS, max_cols=14, float_format=readable, border=0)
             for part in self.summary_parts()
         )
+        return inert(page)
+
+
+def inert(text: str) -> str:
+    """The text with its control characters spelled out, apart from line ends and tabs."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def table_text(table: "pd.DataFrame", max_rows: int | None = _MAX_ROWS) -> str:

@@ -4,6 +4,8 @@ from typing import Any
 
 import plotnine as p9
 
+from cptkit.core.display import inert
+
 DATA = "#555555"
 CHANGE = "#D55E00"
 FIT = "#0072B2"
@@ -33,4 +35,4 @@ def colours(count: int) -> list[str]:
 
 def plain(text: Any) -> str:
     """Users' text, made safe to draw: Matplotlib would read what lies between dollar signs as mathematics."""
-    return str(text).replace("$", r"\$")
+    return inert(str(text)).replace("$", r"\$")

@@ -11,6 +11,7 @@ import jinja2
 from cptkit import __version__
 from cptkit.api import label_methods
 from cptkit.core import checks
+from cptkit.core.display import inert
 from cptkit.core.files import replacing
 from cptkit.reporting import agreement, changes, many, provenance, residuals
 from cptkit.reporting.section import NotApplicableError, Section
@@ -90,7 +91,7 @@ def report(
             sections={heading: _attempt(build) for heading, build in builders.items() if build},
             version=__version__,
         )
-        scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
+        scratch.write_text(inert(page), encoding="utf-8", errors="backslashreplace")
     return Path(path)
 
 
