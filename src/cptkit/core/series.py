@@ -11,6 +11,7 @@ import pandas as pd
 
 from cptkit.compiled.arithmetic import magnitude
 from cptkit.core.contract import Sample
+from cptkit.core.cubes import is_xarray, time_in_rows
 from cptkit.core.display import readable
 
 MAX_LENGTH = 1_000_000_000
@@ -257,7 +258,7 @@ def to_table(x: Any, name: str = "the series") -> tuple[np.ndarray, pd.Index | N
         return _from_frame(x, name)
     if isinstance(x, dict):
         return _from_frame(pd.DataFrame(x), name)
-    if hasattr(x, "annotations") and hasattr(x, "values"):  # a Dataset
+    if hasattr(x, "annotations") and hasattr(x, "values") and not is_xarray(x):  # a Dataset
         labels = None if x.index is None else _own_labels(_as_index(x.index))
         return _numbers(x.values, name), labels, getattr(x, "columns", None)
     if not isinstance(x, list | tuple | range | np.ndarray):
@@ -291,6 +292,8 @@ def _take_column(
 
 def to_pandas(x: Any) -> pd.DataFrame | pd.Series | None:
     """A polars, Arrow or other library's frame or series in pandas, or None if x is neither."""
+    if is_xarray(x):
+        return time_in_rows(x)
     import narwhals
 
     wrapped = narwhals.from_native(x, allow_series=True, pass_through=True)

@@ -1,9 +1,10 @@
 """One method on many series."""
 
+import functools
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,13 @@ import pandas as pd
 from cptkit.api import DEFAULT_METHOD, Detector, MethodSpec, detector_from, split_inputs
 from cptkit.core import checks
 from cptkit.core.contract import Finding
+from cptkit.core.cubes import is_xarray
 from cptkit.core.display import Printable
 from cptkit.core.series import FILL_VALUE_SIZE, SMALLEST
 from cptkit.inference.effects.percent import meaningful
 from cptkit.result.segmentation import Segmentation
 from cptkit.result.tables import change_columns
+from cptkit.studies.comparing.cube import Cube
 from cptkit.studies.comparing.panel import Panel, as_panel
 from cptkit.studies.failures import describe
 from cptkit.studies.parallel import map_tasks
@@ -145,6 +148,10 @@ class _Fits(Mapping[Any, Segmentation]):
         return f"<{len(self):,} fits, by name>"
 
 
+@overload
+def batch(data: Any, method: MethodSpec = ..., *, dim: None = None, **options: Any) -> Batch: ...
+@overload
+def batch(data: Any, method: MethodSpec = ..., *, dim: str, **options: Any) -> Cube: ...
 def batch(
     data: Any,
     method: MethodSpec = DEFAULT_METHOD,
@@ -153,16 +160,17 @@ def batch(
     value: Any = None,
     time: Any = None,
     index: Any = None,
+    dim: str | None = None,
     n_jobs: int = -1,
     progress: bool | None = None,
     **options: Any,
-) -> Batch:
+) -> Batch | Cube:
     """Find the changes of many series. One that fails is recorded in `.errors`, and stops nothing.
 
     Parameters
     ----------
-    data : frame, 2-D array, mapping or list
-        A series in each column or item or, with `by`, a long frame.
+    data : frame, 2-D array, mapping, list or DataArray
+        A series in each column, item or pixel or, with `by`, a long frame.
     method : str, dict or callable
     by : column or list of columns
         Names the series of each row of a long frame. Like `time`, it may be a level of the index.
@@ -172,6 +180,8 @@ def batch(
         Labels the rows, and orders those of a long frame. By default, the one date column or the index.
     index : sequence, optional
         A label for each row, in place of `time`.
+    dim : str
+        The dimension of a DataArray along which time runs. By default "time", or the one of dates.
     n_jobs : int
         How many workers, or -1 for one a core. The result does not depend on it.
     progress : bool, optional
@@ -181,8 +191,9 @@ def batch(
 
     Returns
     -------
-    Batch
+    Batch or Cube
         `.tidy()` has a row a change, `.glance()` a row a series, and `.fits` each series' `Segmentation`.
+        For a DataArray, `.to_xarray()` has maps over its other dimensions.
 
     Examples
     --------
@@ -196,6 +207,14 @@ def batch(
     inputs, options = split_inputs(options, [method])
     detector = detector_from(method, **options)
     inputs = {name: column for name, column in inputs.items() if column is not None}
+    if is_xarray(data):
+        options = {"by": by, "value": value, "time": time, "index": index} | inputs
+        if name := next((name for name, each in options.items() if each is not None), None):
+            raise ValueError(f"{name} does not apply to a DataArray, whose series lie along dim.")
+        search = functools.partial(_search_frame, detector=detector, n_jobs=n_jobs, progress=progress)
+        return Cube.of(data, dim, detector.method.name, search)
+    if dim is not None:
+        raise ValueError(f"dim applies only to an xarray DataArray, not to {type(data).__name__}.")
     for name, column in inputs.items():
         if name not in detector.method.inputs:
             checks.refuse_option(detector.method.name, name, detector.method.options)
@@ -206,7 +225,14 @@ def batch(
                 "in a mapping."
             )
         value = None if value is None else [*(value if isinstance(value, list) else [value]), column]
-    panel = replace(as_panel(data, by, value, time, index), inputs=inputs)
+    return _search(replace(as_panel(data, by, value, time, index), inputs=inputs), detector, n_jobs, progress)
+
+
+def _search_frame(frame: pd.DataFrame, detector: Detector, n_jobs: int, progress: bool | None) -> Batch:
+    return _search(as_panel(frame), detector, n_jobs, progress)
+
+
+def _search(panel: Panel, detector: Detector, n_jobs: int, progress: bool | None) -> Batch:
     points = sum(map(len, panel.values))
     small = min(_POINTS_IN_A_TASK, points // _LEAST_TASKS + 1)
     tasks = panel.tasks(_POINTS_IN_A_BULK_TASK if detector.method.bulk else small)
