@@ -36,6 +36,7 @@ nav:
       - Monitoring: monitoring.md
       - Clusters: clusters.md
       - Compiling: compiling.md
+      - With other libraries: libraries.md
       - From ruptures or R: migrating.md
   - Command line:
       - Commands: command-line.md

@@ -45,8 +45,9 @@ def row(case, method, count):
         fit for fit in fits(True) if len(fit.changepoints) == 1 and abs(fit.changepoints[0] - PLACE) < 30
     ]
     bounds = [cpt.confint(fit).iloc[0] for fit in found]
-    covered = np.mean([each["ci_lower"] <= PLACE <= each["ci_upper"] for each in bounds] or np.nan)
-    return f"{alarms:.0%} | {len(found) / count:.0%} | {covered:.0%}"
+    held = [each["ci_lower"] <= PLACE <= each["ci_upper"] for each in bounds]
+    covered = f"{np.mean(held):.0%}" if held else "none"
+    return f"{alarms:.0%} | {len(found) / count:.0%} | {covered}"
 
 
 def main(count):

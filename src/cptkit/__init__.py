@@ -1,5 +1,6 @@
 """Find changepoints in a series, and say how far to trust them."""
 
+import importlib.util
 import os
 import re
 from typing import Any
@@ -10,7 +11,8 @@ __version__ = "0.1.0"
 with open(os.path.join(os.path.dirname(__file__), "__init__.pyi"), encoding="utf-8") as _stub:
     _HOMES = {name: home for home, name in re.findall(r"(?m)^from (\S+) import (\w+)", _stub.read())}
 
-__all__ = list(_HOMES)
+# `import *` and `help` fetch every listed name, and must work without the extra.
+__all__ = [name for name in _HOMES if name != "ChangeDetector" or importlib.util.find_spec("sklearn")]
 
 
 def __getattr__(name: str) -> Any:

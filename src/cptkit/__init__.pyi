@@ -8,6 +8,7 @@ from cptkit.data.dataset import Dataset as Dataset
 from cptkit.data.examples import load_example as load_example
 from cptkit.data.simulation import simulate as simulate
 from cptkit.data.tcpd import load_tcpd as load_tcpd
+from cptkit.estimator import ChangeDetector as ChangeDetector
 from cptkit.loading import load as load
 from cptkit.monitoring.delay import delay as delay
 from cptkit.monitoring.monitor import monitor as monitor
@@ -15,6 +16,8 @@ from cptkit.reading import read as read
 from cptkit.registry import methods as methods
 from cptkit.registry import register as register
 from cptkit.reporting import report as report
+from cptkit.result.layers import geom_changepoints as geom_changepoints
+from cptkit.result.layers import geom_segments as geom_segments
 from cptkit.result.segmentation import Segmentation as Segmentation
 from cptkit.scoring.annotated import metrics_annotated as metrics_annotated
 from cptkit.scoring.evaluation import plot_eval as plot_eval

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from cptkit.result.assumptions import broken_assumption
 from cptkit.result.fit import Fit
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from plotnine import ggplot
 
 _MOST_PRINTED_SIZES = 8
@@ -82,21 +83,33 @@ class Segmentation(Fit, Printable):
         """
         return tables.observation_table(self)
 
-    def plot(
+    @overload
+    def plot(self, kind: str | None = None, *, ax: None = None, **options: Any) -> "ggplot": ...
+    @overload
+    def plot(self, kind: str | None = None, *, ax: "Axes", **options: Any) -> "Axes": ...
+    def plot(  # type: ignore[misc]
         self,
         kind: str | None = None,
         *,
         show_ci: bool = False,
         show_fit: bool = True,
         events: Mapping[str, Any] | None = None,
-    ) -> "ggplot":
+        ax: "Axes | None" = None,
+    ) -> "ggplot | Axes":
         """Plot the series with its changes and episodes, and optionally 95% intervals and the fitted signal.
 
         `kind` is "series", or one that the method offers: "posterior" (the default where there is one),
         "statistic", "run_length" or "agreement"; for changes of shape, "patterns" (the default) or
         "spectrum". The intervals are those of `confint`. `events` maps names to dates, or to other labels
         of the index. Each is drawn, in the changes' colour if a change's interval holds it.
+
+        It returns an undrawn plotnine plot. Given a Matplotlib axis as `ax`, it draws the series there and
+        returns that.
         """
+        if ax is not None:
+            from cptkit.result.axes import draw_on_axis
+
+            return draw_on_axis(self, ax, kind, show_ci, show_fit, events)
         from cptkit.result.drawing import draw_fit
 
         return draw_fit(self, kind, show_ci, show_fit, events)
