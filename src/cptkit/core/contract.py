@@ -120,6 +120,12 @@ class Sample:
         return self.columns or tuple(f"x{column}" for column in range(self.values.shape[1]))
 
     @property
+    def titles(self) -> tuple[str, ...]:
+        """What a plot calls each column."""
+        names = self.names if self.values.shape[1] > 1 else self.columns or ("value",)
+        return tuple(f"{name} / exposure" for name in names) if self.is_rate else names
+
+    @property
     def inputs(self) -> list[str]:
         """Those of `INPUTS` that came with the values."""
         weighing = [] if self.weights is None else ["exposure" if self.is_rate else "weights"]

@@ -99,9 +99,10 @@ class Series:
     @property
     def notes(self) -> list[str]:
         """What a fit left out of the series besides its gaps, or altered, as sentences."""
-        sample, notes = self.sample, []
+        sample = self.sample
+        notes = ["The values are rates: each count over its exposure."] * sample.is_rate
         if sample.readings is None:
-            return []
+            return notes
         for kind, sentence in _NOTES.items():
             names = [
                 name for name, own in zip(sample.names, sample.readings.kinds, strict=True) if own == kind

@@ -23,7 +23,7 @@ def draw_on_axis(
         raise TypeError(f"ax must be one Matplotlib axis, not {type(ax).__name__}.")
     if kind not in (None, "series"):
         raise ValueError(f"ax takes only the plot of the series, not kind={kind!r}.")
-    index, names = axis_labels(fit), [theme.plain(name) for name in fit.series.sample.names]
+    index, names = axis_labels(fit), [theme.plain(name) for name in fit.series.sample.titles]
     # Dates keep their zone, so that they line up with what else is on the axis.
     times = index if index.dtype.kind == "M" else axis_values(index, np.arange(fit.n))
     matched = None if events is None else match_events(fit, events)
@@ -59,5 +59,5 @@ def draw_on_axis(
             ax.axvline(times[position], color=colour, linestyle=":")
             ax.text(times[position], 0.98, theme.plain(name), color=colour, **look)
     ax.set_xlabel(ax.get_xlabel() or theme.plain(index.name or ""))
-    ax.set_ylabel(ax.get_ylabel() or (names[0] if len(names) == 1 and fit.series.sample.columns else ""))
+    ax.set_ylabel(ax.get_ylabel() or (names[0] if len(names) == 1 else ""))
     return ax

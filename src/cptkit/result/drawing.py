@@ -48,8 +48,7 @@ def draw_fit(
 
         return agreement_plot(fit.index, details["agreement"], fit.changepoints, details["tolerance"])
 
-    (columns, caption), n_columns = _shown_columns(fit), fit.series.values.shape[1]
-    names = fit.series.sample.names if n_columns > 1 else fit.series.sample.columns or ("value",)
+    (columns, caption), names = _shown_columns(fit), fit.series.sample.titles
     shown = [names[column] for column in columns]
     panels = dict(zip(shown, fit.series.values.T[columns], strict=True))
     if kind == "spectrum":

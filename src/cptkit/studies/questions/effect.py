@@ -98,7 +98,7 @@ class Effect(Printable):
         from cptkit.plots.effects import effect_plot
         from cptkit.plots.series import with_events
 
-        series, name = self.fit.series, (self.fit.series.sample.columns or ("value",))[0]
+        series, name = self.fit.series, self.fit.series.sample.titles[0]
         plot = effect_plot(series.index, name, series.values[:, 0], self.changepoints, self.counterfactual)
         return plot if events is None else with_events(plot, series.index, match_events(self.fit, events))
 
