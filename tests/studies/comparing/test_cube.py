@@ -39,7 +39,7 @@ def test_a_data_array_is_oriented_by_its_time(cube):
 
 @pytest.mark.parametrize("method", ["pelt", "auto"])
 def test_maps_have_the_largest_change_and_say_what_is_missing(cube, method):
-    maps = cpt.batch(cube, method, dim="time").to_xarray()
+    maps = cpt.batch(cube, method, dim="time", penalty=50).to_xarray()
     np.testing.assert_array_equal(maps["n_changes"], [[2] * 4, [0] * 4, [0, 0, np.nan, np.nan]])
     np.testing.assert_array_equal(maps["change_time"][0], TIMES[[41, 40, 40, 40]])
     np.testing.assert_allclose(maps["change_size"][0], -5, atol=0.2)
@@ -62,7 +62,9 @@ def test_a_dask_array_is_not_read_until_asked(cube, chunks):
 
 
 def test_tables_and_a_plot(cube):
-    result = pickle.loads(pickle.dumps(cpt.batch(cube.assign_coords(time=range(1960, 2020)), "pelt")))
+    result = pickle.loads(
+        pickle.dumps(cpt.batch(cube.assign_coords(time=range(1960, 2020)), "pelt", penalty=50))
+    )
     assert result.tidy().iloc[2][["lat", "lon", "cp", "first_after"]].tolist() == [5, 1, 20, 1980]
     assert result.glance()["change_time"].dropna().tolist() == [2001, 2000, 2000, 2000]
     assert result.plot().draw().axes
