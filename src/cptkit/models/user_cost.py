@@ -38,7 +38,7 @@ def user_cost_model(
     error, least = _error_of(cost, values)
     min_size = max(least, _DEFAULT_MIN_SIZE) if min_size is None else min_size
     require_min_size(min_size, least, f"this cost takes segments of {least} or more")
-    require_length(data, min_size, n_changes)
+    require_length(data, min_size, n_changes or None)  # the trial splits need room for one
 
     evaluate = _checked(error, data)
     compiled = _compiled(cost, values.shape[1:])
@@ -56,6 +56,8 @@ def user_cost_model(
     supplied = Supplied(source, min_size, prune, np.full(data.n + 1, np.nan))
     with as_task():  # on one thread, since the cost may keep state
         yield CostModel(supplied, data.n, int(data.values.shape[1]), min_size, 0.0, settings)
+    if compiled is not None and not np.array_equal(values.ravel(), data.values.ravel()):
+        raise ValueError("the cost changed its segment, which in compiled code is a view. Work on a copy.")
     if fault[1]:
         evaluate(*fault.tolist())  # from Python it raises, and says why
         raise ValueError(f"the cost failed on rows {fault[0]} to {fault[1]}, but only inside the search.")

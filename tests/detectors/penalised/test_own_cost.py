@@ -137,9 +137,11 @@ def test_gaps_and_several_columns():
 def test_a_function_that_alters_its_segment_alters_nothing_else():
     def sorting(segment):
         segment.sort()
-        return squares(segment)
+        return len(segment) * segment.var()
 
     assert cpt.detect(steps(size=6), "pelt", cost=sorting, penalty=20).changepoints.tolist() == [80, 160]
+    with pytest.raises(ValueError, match="changed its segment"):
+        cpt.detect(steps(), "pelt", cost=numba.njit(sorting), penalty=20)
 
 
 def test_the_studies_refit_with_the_cost(tmp_path):

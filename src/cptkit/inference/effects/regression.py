@@ -142,8 +142,9 @@ class Regression:
         design, y = self.terms((*beside, term), start, split, end), self.y[start:end]
         others = np.hstack((design[:, :-1], waves(self.fitted, start, end)))
         covariates, memory = self.covariates[start:end], self.noise.memory[0]
-        roots, first = roots_of(self.fitted.weights, slice(start, end)), y[0]
+        roots, first = roots_of(self.fitted.weights, slice(start, end)), 0.0
         if self.fitted.weights is not None:
+            first = y[0]  # `_solve` takes it off again
             y = first + np.ravel(roots) * (y - first)
             design, others, covariates = roots * design, roots * others, roots * covariates
         solve = functools.partial(_solve, y, design[:, -1], others, covariates)
