@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,17 @@ MAX_COLUMNS = 1000
 
 # Rounding to a unit can hide a deviation of up to half of it.
 _ROUNDED, _NOISELESS = 0.25, 1e-6
+
+
+class Alarm(NamedTuple):
+    """`time` and `cp` count observations. `what` changed is a kind of change, or a column, or ""."""
+
+    time: int
+    cp: int
+    statistic: float
+    threshold: float
+    size: float
+    what: str = ""
 
 
 @dataclass(frozen=True)

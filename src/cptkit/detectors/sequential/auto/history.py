@@ -1,0 +1,50 @@
+"""The readings that a monitor remembers."""
+
+import numpy as np
+
+from cptkit.detectors.sequential.auto.constants import ARCHIVE, RECENT
+
+# The columns. TICK is the reading's time label as a number, in seconds for a date, or NaN.
+POSITION, TICK, VALUE, EXPECTED, WIDTH = range(5)
+N_COLUMNS = 5
+
+
+class History:
+    """A table that is only ever added to or replaced, so that a shallow copy keeps its state.
+
+    The latest readings are all there. Of the older ones, only those at every `stride`th position are.
+    """
+
+    def __init__(self, rows: np.ndarray | None = None, stride: int = 1) -> None:
+        self._table = np.empty((0, N_COLUMNS)) if rows is None else rows
+        self.size, self.stride = len(self._table), stride
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self._table[: self.size]
+
+    @property
+    def archive(self) -> np.ndarray:
+        """Evenly thinned readings that reach as far back as any do."""
+        rows = self.rows
+        return rows if self.stride == 1 else rows[rows[:, POSITION] % self.stride == 0]
+
+    def add(self, rows: np.ndarray) -> None:
+        size = self.size + len(rows)
+        if size > len(self._table):
+            self._table = np.concatenate((self.rows, np.empty((max(len(rows), self.size // 2), N_COLUMNS))))
+        self._table[self.size : size], self.size = rows, size
+
+    def row_at(self, position: float) -> int:
+        """The first row at or after a position."""
+        return int(self.rows[:, POSITION].searchsorted(position))
+
+    def trimmed(self, seconds: float) -> "History":
+        """Without the oldest readings. If the rest would span less than this, it is thinned instead."""
+        rows, stride = self.rows, self.stride
+        if len(self.archive) <= ARCHIVE:
+            return self
+        if 0 < rows[-1, TICK] - self.archive[-ARCHIVE, TICK] < seconds:
+            stride *= 2
+        kept = np.flatnonzero(rows[:, POSITION].astype(np.int64) % stride == 0)[-ARCHIVE:]
+        return History(np.concatenate((rows[kept[kept < len(rows) - RECENT]], rows[-RECENT:])), stride)
