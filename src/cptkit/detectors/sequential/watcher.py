@@ -29,6 +29,20 @@ class Alarm(NamedTuple):
     what: str = ""
 
 
+class Times(NamedTuple):
+    """The rows' time labels as numbers, if they have any. In a stream that is `dated`, they are seconds."""
+
+    ticks: np.ndarray | None = None
+    dated: bool = False
+
+
+class Band(NamedTuple):
+    """Where each value was expected to lie: (rows, columns), with NaN where nothing was expected."""
+
+    lower: np.ndarray
+    upper: np.ndarray
+
+
 @dataclass(frozen=True)
 class Baseline:
     """What each run of a test starts from.

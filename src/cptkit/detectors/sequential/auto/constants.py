@@ -21,8 +21,14 @@ SETTLE = 24
 LASTING = 200
 """A stretch this long is a regime of its own. A shorter one is a burst, and part of the noise."""
 
-HABIT = 3
-"""What the stream has done this often, and once in 1,000 readings, is its habit and raises the limits."""
+HABIT = 2
+"""What the stream has done this often is its habit, and raises the limits. One incident does not."""
+
+RECORD = 1.5
+"""A brief excursion raises an alarm at once if it reaches this many times as far as the habitual peak."""
+
+LOUDER = 2.0
+"""Noise that grows this many times raises an alarm. A smaller change, or a fall, is only learned."""
 
 CAUTION = 30
 """Limits rise by this over the number of independent readings behind them, for the error of the fit."""

@@ -1,15 +1,16 @@
 """From the recent readings to what the kernels need: the noise, the filter's state and the charts."""
 
+import functools
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cptkit.detectors.sequential.auto import kernel
-from cptkit.detectors.sequential.auto.constants import LASTING, REACH, SETTLE
-from cptkit.detectors.sequential.auto.history import VALUE
-from cptkit.detectors.sequential.auto.kernel import EXTREME, LIMIT, MODE, SPREAD, Filter
-from cptkit.detectors.sequential.auto.limits import SOURCES, TILTS, charts_for
+from cptkit.detectors.sequential.auto.constants import LASTING, REACH, RECENT, SETTLE
+from cptkit.detectors.sequential.auto.history import N_COLUMNS, POSITION, VALUE
+from cptkit.detectors.sequential.auto.kernel import LIMIT, MODE, PEAK, SPREAD, Filter
+from cptkit.detectors.sequential.auto.limits import SOURCES, excess_of, limits_of, records_of, tilted_charts
 from cptkit.detectors.sequential.auto.regimes import in_first_mode, level_of, stretches
 from cptkit.detectors.sequential.auto.season import Season
 from cptkit.detectors.sequential.auto.steps import deviation
@@ -23,6 +24,7 @@ from cptkit.models.scaling import noise_scale
 _GROUPS = 5
 _QUIETEST = 0.1
 _FIRST_WEIGHT = 4.0
+_MOST_DEPENDENT = 10.0
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Fit:
     """The noise and the charts, as fitted to `n_readings`.
 
     `spreads` is (2, knots): values of the season, and the noise's relative size at each. `spacing` is the
-    usual number of steps between readings.
+    usual number of steps between readings. `excess` is how far habits raise each chart's limit.
     """
 
     filter: Filter
@@ -38,6 +40,7 @@ class Fit:
     spreads: np.ndarray
     spacing: float
     charts: np.ndarray
+    excess: np.ndarray
     n_readings: int
 
     def spread_at(self, season: np.ndarray) -> np.ndarray:
@@ -46,14 +49,14 @@ class Fit:
     def in_deviations_of(self, sigma: float) -> "Fit":
         """The same noise, at a known size. A change in its size is then not looked for."""
         factor, model, charts = REACH * sigma / self.filter.span, self.filter, self.charts.copy()
-        charts[LIMIT, SOURCES == EXTREME] *= factor
+        charts[LIMIT, SOURCES == PEAK] *= factor
         charts[LIMIT, SOURCES == SPREAD] = np.inf
         model = model._replace(reach=model.reach * factor, span=model.span * factor)
         return replace(self, filter=model, charts=charts)
 
 
 def fit_noise(
-    rows: np.ndarray, season: Season, events: np.ndarray, settled: int, threshold: float, lone: bool
+    rows: np.ndarray, season: Season, events: np.ndarray, settled: int, threshold: float, lone: bool, former: Fit | None
 ) -> tuple[Fit, np.ndarray]:
     """The fit, and the filter's state after the last row. See `stretches` for `events` and `settled`."""
     seasonal, steps = season.at(rows), season.clock.steps(rows)
@@ -69,28 +72,39 @@ def fit_noise(
     floor = _least_deviation(rows[used, VALUE], seasonal[used])
     size = max(float(deviation(residuals)), floor)
     memory, shock = _memory(residuals, bounds, size)
-    stretch = REACH * math.sqrt(season.optimism)
-    model = Filter(*memory[:3], stretch * max(shock, floor), stretch * size, 1.0, memory.wanders, lone)
-    model = Filter(*map(float, model))
-    fitted = model._replace(reach=REACH * max(shock, floor), span=REACH * size)
+    fitted = Filter(*map(float, (*memory[:3], REACH * max(shock, floor), REACH * size, 1, memory.wanders, lone)))
+    stretch = math.sqrt(season.optimism)
+    model = fitted._replace(reach=stretch * fitted.reach, span=stretch * fitted.span)
 
     lags = np.diff(steps, prepend=steps[0])
     spacing = float(median(lags)) if median(lags) > 0 else 1.0
-    scores = [np.empty((part.stop - part.start, kernel.N_SCORES)) for part in parts]
-    for part, out in zip(parts, scores, strict=True):
-        state = first_state(level_of(x[part][:SETTLE], modes), modes)
-        kernel.track(x[part], spreads[part], lags[part] / spacing, fitted, modes, state, out)
+    scores = np.empty((len(used), kernel.N_SCORES))
+    for part, first in zip(parts, bounds, strict=False):
+        state = first_state(level_of(x[part][:LASTING], modes), modes)
+        kernel.track(x[part], spreads[part], lags[part] / spacing, fitted, modes, state, scores[first:])
 
-    independent = len(used) / min(max(memory.persistence, 1.0), 10.0)
-    charts = charts_for(scores, threshold, independent, 1.0, size * stretch / REACH, lone)
+    charts, records = tilted_charts(scores), records_of(scores)
+    excess = excess_of(scores, bounds, charts)
+    if former is not None and (lost := 1 - len(used) / len(rows)):
+        # Habits outlast a change of noise, for as long as much of the past is set aside.
+        excess = np.maximum(excess, former.excess**lost)
+        records = np.maximum(records, records * (1 - lost) + lost * former.charts[LIMIT, SOURCES == PEAK])
+    independent = len(used) / min(max(memory.persistence, 1.0), _MOST_DEPENDENT)
+    charts[LIMIT] = limits_of(charts, excess, threshold, independent)
+    # Gaussian noise passes this many deviations as seldom as a chart passes its limit.
+    charts[LIMIT, SOURCES == PEAK] = np.maximum(records, model.span / REACH * math.sqrt(2 * threshold + 4))
     if not modes.enter:
         charts[LIMIT, SOURCES == MODE] = np.inf
-    # Independent spikes fall side by side by chance, and two such are no change.
-    for k in np.flatnonzero(SOURCES == EXTREME):
-        rank = max(int(len(used) * math.exp(-threshold / 2) / 2), 2)
-        spike = -np.partition(-TILTS[k] * residuals, rank)[rank]
-        charts[LIMIT, k] = max(charts[LIMIT, k], spike + size)
-    return Fit(model, modes, knots, spacing, charts, len(used)), state
+    return Fit(model, modes, knots, spacing, charts, excess, len(used)), state
+
+
+@functools.lru_cache(maxsize=16)
+def gaussian_fit(threshold: float, lone: bool) -> Fit:
+    """The fit to a fixed sample of independent Gaussian noise, for when a known `sigma` is all there is."""
+    rows = np.full((RECENT, N_COLUMNS), np.nan)
+    rows[:, POSITION], rows[:, VALUE] = np.arange(RECENT), np.random.default_rng(0).standard_normal(RECENT)
+    fit = fit_noise(rows, Season(), np.empty((0, 2), np.int64), 0, threshold, lone, None)[0]
+    return replace(fit, n_readings=LASTING)
 
 
 def first_state(level: float, modes: Modes) -> np.ndarray:
@@ -109,13 +123,14 @@ def _least_deviation(values: np.ndarray, seasonal: np.ndarray) -> float:
 
 def _memory(residuals: np.ndarray, bounds: np.ndarray, size: float) -> tuple[Arma, float]:
     """The memory of residuals whose deviation is `size`, and the deviation of its innovations."""
-    z = despiked(residuals.clip(-CLIP * size, CLIP * size) / size)
+    clipped = residuals.clip(-CLIP * size, CLIP * size) / size
+    z = despiked(clipped)
     if not deviation(z) > 0.01:  # nearly all are tied, and the rest are bursts
         return Arma(), size
     memory = fit_arma(z - z.mean(), bounds)[0]
-    shocks = memory.whiten(residuals.clip(-CLIP * size, CLIP * size)[None] / size - z.mean())[0]
     if not any(memory[:3]):
         return memory, size
+    shocks = memory.whiten(clipped[None] - z.mean())[0]
     return memory, size * max(float(deviation(shocks)), math.sqrt(memory.variance) / 2)
 
 

@@ -9,18 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cptkit.compiled.arithmetic import at
+from cptkit.compiled.arithmetic import at, larger
 from cptkit.compiled.jit import checkpoint, inline, kernel
-from cptkit.detectors.sequential.auto.constants import LEVEL_MEMORY
+from cptkit.detectors.sequential.auto.constants import LEVEL_MEMORY, REACH
+from cptkit.models.constants import CLIP
 from cptkit.models.modes import Modes, densities, weigh
 
 # The filter's state. LAST and EARLIER are cleaned deviations from the level, and BEFORE is the last raw one.
 LEVEL, WEIGHT, LAST, EARLIER, SHOCK, CHANCE, BEFORE = range(7)
 N_STATE = 7
-# A reading's scores: its clipped innovation, the square of that, how surprising its mode is, and how far it
-# and the reading before both lie from the level. Then what was expected of it.
-SHIFT, SPREAD, MODE, EXTREME, CENTRE = range(5)
-N_SCORES = 5
+# A reading's scores: its clipped innovation, the square of that, and how surprising its mode is. PEAK is the
+# larger deviation of it and the reading before, if both are far out on one side. CENTRE is what was expected.
+SHIFT, SPREAD, MODE, PEAK, DEVIATION, CENTRE = range(6)
+N_SCORES = 6
 # The rows of `charts`, which has a column for each chart.
 SOURCE, TILT, ALLOWANCE, CARRY, LIMIT = range(5)
 
@@ -88,7 +89,8 @@ def track(
         shock = _clipped(deviation - predicted, reach)
         scores[i, SHIFT], scores[i, SPREAD] = shock / reach, (shock / reach) ** 2
         other = deviation if model.lone else state[BEFORE]
-        scores[i, EXTREME] = max(min(deviation, other), 0.0) + min(max(deviation, other), 0.0)
+        low, high, far = min(deviation, other), max(deviation, other), model.span * (CLIP / REACH)
+        scores[i, PEAK], scores[i, DEVIATION] = high if low > far else low if high < -far else 0.0, deviation
 
         state[WEIGHT] = min(state[WEIGHT] + 1 / spread**2, LEVEL_MEMORY)
         move = model.follows * _clipped(deviation, model.span) / (spread**2 * state[WEIGHT])
@@ -100,7 +102,7 @@ def track(
 @inline
 def _risen(total: float, scores: np.ndarray, i: int, charts: np.ndarray, k: int) -> float:
     score = scores[i, at(int(charts[SOURCE, k]))]
-    return max(charts[CARRY, k] * total + charts[TILT, k] * score - charts[ALLOWANCE, k], 0.0)
+    return larger(charts[CARRY, k] * total + charts[TILT, k] * score - charts[ALLOWANCE, k], 0.0)
 
 
 @kernel
@@ -119,15 +121,18 @@ def watch(scores: np.ndarray, charts: np.ndarray, sums: np.ndarray, ages: np.nda
 
 
 @kernel
-def excursions(scores: np.ndarray, first: int, block: int, charts: np.ndarray, peaks: np.ndarray) -> None:
-    """Note in `peaks[chart, b]` its highest excursion from block b. The scores start at row `first`."""
-    sums, blocks, work = np.zeros(len(peaks)), np.full(len(peaks), first // block), 0
-    for i in range(len(scores)):
-        work, now = checkpoint(work + 2 * sums.size), (first + i) // block
+def excursions(scores: np.ndarray, bounds: np.ndarray, block: int, charts: np.ndarray, peaks: np.ndarray) -> None:
+    """Note in `peaks[chart, b]` its highest excursion from block b. The charts restart at the `bounds`."""
+    sums, blocks, work = np.empty(len(peaks)), np.empty(len(peaks), np.int64), 0
+    for j in range(bounds.size - 1):
         for k in range(sums.size):
-            sums[k] = _risen(sums[k], scores, i, charts, k)
-            peaks[k, at(blocks[k])] = max(peaks[k, at(blocks[k])], sums[k])
-            blocks[k] = blocks[k] if sums[k] > 0 else now
+            sums[k], blocks[k] = 0.0, bounds[j] // block
+        for i in range(bounds[j], bounds[j + 1]):
+            work, now = checkpoint(work + 2 * sums.size), i // block
+            for k in range(sums.size):
+                sums[k] = _risen(sums[k], scores, i, charts, k)
+                peaks[k, at(blocks[k])] = larger(peaks[k, at(blocks[k])], sums[k])
+                blocks[k] = blocks[k] if sums[k] > 0 else now
 
 
 @kernel

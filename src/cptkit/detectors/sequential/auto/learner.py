@@ -4,9 +4,7 @@ Everything happens at a count of readings, so that the way in which they arrive 
 """
 
 import copy
-import functools
-import warnings
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,18 +13,24 @@ from cptkit.core.checks import LeastChange
 from cptkit.core.contract import Sample
 from cptkit.core.durations import as_duration
 from cptkit.detectors.sequential.auto import kernel
-from cptkit.detectors.sequential.auto.constants import ARCHIVE, GROWTH, LASTING, REACH, RECENT, SETTLE
-from cptkit.detectors.sequential.auto.fitting import Fit, first_state, fit_noise
+from cptkit.detectors.sequential.auto.constants import ARCHIVE, GROWTH, LASTING, LOUDER, REACH, RECENT, SETTLE
+from cptkit.detectors.sequential.auto.fitting import Fit, first_state, fit_noise, gaussian_fit
 from cptkit.detectors.sequential.auto.history import EXPECTED, N_COLUMNS, POSITION, TICK, VALUE, WIDTH, History
-from cptkit.detectors.sequential.auto.limits import N_CHARTS, SOURCES
+from cptkit.detectors.sequential.auto.limits import SOURCES
+from cptkit.detectors.sequential.auto.progress import Progress, Suspicion
 from cptkit.detectors.sequential.auto.regimes import ONE_MODE, level_of
-from cptkit.detectors.sequential.auto.season import DAY, Period, Season, learn_season
-from cptkit.detectors.sequential.auto.verdict import change_in, onset
-from cptkit.detectors.sequential.watcher import LOOK_BACK, Alarm, Baseline
+from cptkit.detectors.sequential.auto.season import DAY, Period, learn_season
+from cptkit.detectors.sequential.auto.verdict import Change, change_in, onset
+from cptkit.detectors.sequential.watcher import LOOK_BACK, Alarm, Band, Baseline, Times
+from cptkit.models.arma import Arma
+from cptkit.models.constants import CLIP, VISIBLE
+from cptkit.models.model import Model
+from cptkit.models.noise import Noise
 from cptkit.models.readings import settled
 
 _PIECE = 2048
 _LARGEST_RATIO = 1e12
+_LEAST_SHIFT = 0.25  # in deviations: the most sensitive chart gains nothing from less
 
 
 class Wanted(NamedTuple):
@@ -35,51 +39,6 @@ class Wanted(NamedTuple):
     side: int
     least: LeastChange
     duration: int
-
-
-class Suspicion(NamedTuple):
-    """A chart has passed its limit. The change began at `position`, from the level `before`."""
-
-    position: float
-    head: int
-    before: float
-    statistic: float
-    in_spread: bool
-
-
-@dataclass
-class Progress:
-    """All that a monitor has learned. Its arrays are replaced and never changed, but for the history's.
-
-    Attributes
-    ----------
-    count : the readings so far
-    to_learn : those still to come in the baseline, or before watching starts again
-    fitted_at, fit_due : the counts at which the seasons were last fitted, and the noise next will be
-    events : (events, 2), the position at which each change began, and that from which its level is known
-    watched_from : the position of the first reading after the baseline, and `resumed` that after an event
-    hold : if readings are held, the most repeats that are no new reading. `repeats` counts the present run
-    drift : the sum of the changes that were too small to report
-    """
-
-    to_learn: int
-    history: History = field(default_factory=History)
-    season: Season = field(default_factory=Season)
-    fit: Fit | None = None
-    state: np.ndarray = field(default_factory=lambda: first_state(0.0, ONE_MODE))
-    sums: np.ndarray = field(default_factory=lambda: np.zeros((2, N_CHARTS)))
-    events: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
-    suspicion: Suspicion | None = None
-    count: int = 0
-    fitted_at: int = 0
-    fit_due: int = 0
-    unwatched: int = 0
-    watched_from: float = -np.inf
-    resumed: float = -np.inf
-    hold: int = 0
-    repeats: int = 0
-    drift: float = 0.0
-    dated: bool = False
 
 
 class Learner:
@@ -91,6 +50,7 @@ class Learner:
         self.baseline, self._settings, self._periods, self._wanted = baseline, settings, periods, wanted
         self._mean, self._sigma = (None if each is None else each.item() for each in (baseline.mean, baseline.sigma))
         self._threshold, self.now = settings["threshold"], Progress(baseline.size)
+        self._durations = [each for each in periods or () if isinstance(each, str)]
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -102,16 +62,49 @@ class Learner:
     def still_to_learn(self) -> int:
         return self.now.to_learn
 
-    def alarms(self, rows: np.ndarray, clock: int, ticks: np.ndarray | None, dated: bool) -> list[Alarm]:
+    @property
+    def unwatched(self) -> int:
+        return self.now.unwatched
+
+    @property
+    def model(self) -> Model | None:
+        fit, season = self.now.fit, self.now.season
+        if fit is None:
+            return None
+        noise = Noise((Arma(*fit.filter[:3]),), np.array([fit.filter.reach / REACH]))
+        cycles = season.clock.cycles(self.now.history.rows[-1:], season.periods)
+        return Model.found("mean", False, tuple(each.period * season.clock.stride for each in cycles), noise)
+
+    def band(self, positions: np.ndarray) -> Band:
+        """What was expected at each position, within three deviations. With two modes, it spans both."""
+        rows, fit = self.now.history.rows[-LOOK_BACK:], self.now.fit
+        centre, width = np.full((2, len(positions), 1), np.nan)
+        rows = rows[np.isin(rows[:, POSITION], positions)]
+        places = positions.searchsorted(rows[:, POSITION])
+        centre[places, 0], width[places, 0] = rows[:, EXPECTED], rows[:, WIDTH] * (CLIP / REACH)
+        return Band(centre - width, centre + width + (fit.modes.gap if fit else 0.0))
+
+    def snapshot(self) -> dict[str, Any]:
+        return self.now.described()
+
+    def resume(self, snapshot: dict[str, Any]) -> None:
+        self.now = Progress.from_description(snapshot)
+
+    def alarms(self, rows: np.ndarray, clock: int, times: Times) -> list[Alarm]:
         """Feed (n, 1) rows from this position on. If that fails part of the way, nothing has changed."""
+        if self._durations and not times.dated and clock + len(rows) > 0:
+            raise ValueError(
+                f"period={self._durations[0]!r} needs dates. Give the values a date index, or give period as "
+                "a number of steps."
+            )
         seen = np.flatnonzero(rows[:, 0] == rows[:, 0])
         table = np.full((len(seen), N_COLUMNS), np.nan)
         table[:, POSITION], table[:, VALUE] = clock + seen, rows[seen, 0]
-        if ticks is not None:
-            table[:, TICK] = ticks[seen]
+        if times.ticks is not None:
+            table[:, TICK] = times.ticks[seen]
         before, found = self.now, []
         self.now = now = copy.copy(before)
-        now.history, now.dated = copy.copy(now.history), dated
+        now.history, now.dated = copy.copy(now.history), times.dated
         try:
             while len(table):
                 table = table[self._take(table[:_PIECE]) :]
@@ -129,6 +122,7 @@ class Learner:
             table = table[: now.to_learn]
             now.history.add(table)
             now.count, now.to_learn = now.count + len(table), now.to_learn - len(table)
+            now.unwatched += int(np.count_nonzero(table[:, POSITION] >= 0))
             if not now.to_learn:
                 now.watched_from = now.resumed = table[-1, POSITION] + 1
                 self._refit()
@@ -143,7 +137,7 @@ class Learner:
         if now.to_learn and used:
             now.to_learn, now.unwatched = now.to_learn - used, now.unwatched + used
             if not now.to_learn:
-                self._close_event(now.history.size - SETTLE // 2)
+                self._close_event()
         elif used and now.count >= now.fit_due and now.suspicion is None:
             self._refit()
         return last + 1
@@ -193,11 +187,14 @@ class Learner:
             ratios = np.minimum(now.sums[0] / fit.charts[kernel.LIMIT], _LARGEST_RATIO)
         chart = int(ratios.argmax())
         source = SOURCES[chart]
-        age = int(now.sums[1, chart]) + (source == kernel.EXTREME and not fit.filter.lone)
+        age = int(now.sums[1, chart]) + (source == kernel.PEAK and not fit.filter.lone)
         earliest = max(now.history.row_at(now.resumed), now.history.size - LOOK_BACK)
         rows = now.history.rows[max(now.history.size - 2 * age - SETTLE // 2, earliest) :]
         seasonal, start = now.season.at(rows), max(len(rows) - age, 0)
         before = float(rows[start, EXPECTED] - seasonal[start])
+        level, latest = float(now.state[kernel.LEVEL]), rows[-1, VALUE] - seasonal[-1]
+        if source == kernel.PEAK and abs(latest - before) < abs(latest - level) / 2:
+            before = level  # it has crept there, and each reading was much as predicted
         if source != kernel.SPREAD and not fit.modes.enter:
             start = onset((rows[:, VALUE] - seasonal - before) / fit.spread_at(seasonal), self._span)
         statistic = float(ratios[chart]) * self._threshold
@@ -210,7 +207,7 @@ class Learner:
         return model.reach if model.wanders else model.span
 
     def _judge(self, suspicion: Suspicion) -> Alarm | None:
-        """Raise the alarm, drop the suspicion, or wait for another reading."""
+        """Raise the alarm, let the change pass in silence, drop the suspicion, or wait for another reading."""
         now, wanted, fit = self.now, self._wanted, self.now.fit
         assert fit is not None
         start = now.history.row_at(suspicion.position)
@@ -222,46 +219,58 @@ class Learner:
         span = self._span * float(fit.spread_at(seasonal).mean())
         change = change_in(residuals, suspicion.head, span, fit.modes, suspicion.in_spread)
         overdue = len(rows) >= max(suspicion.head, wanted.duration) + SETTLE
-        if change.length < wanted.duration and (change.over or not overdue):
-            if change.over:
-                self._forget(start, start + change.length)
+        if change.length < wanted.duration and change.over:
+            self._forget(start, start + change.length)
             return None
-
-        size, before = change.size, suspicion.before - now.drift
+        if change.length < wanted.duration and not overdue:
+            return None
+        if overdue:  # a larger change may have come since, and the new level is about to take it in
+            latest = level_of(residuals[-SETTLE // 2 :], fit.modes)
+            if abs(latest - change.size * (change.kind == "mean")) > span:
+                change = change._replace(kind="mean", size=latest)
         if change.kind == "mean":
-            if overdue:  # a larger change may have come since
-                size = level_of(residuals[-SETTLE // 2 :], fit.modes)
-            size += now.drift
-        least = float(wanted.least.at(np.float64(before if change.kind == "mean" else span / REACH)))
-        margin = (size * wanted.side if wanted.side else abs(size)) - least
-        if change.kind == "var" and wanted.side:
-            margin = -np.inf
-        if margin >= (2 * change.error if least and not overdue else 0.0):
-            now.suspicion, now.drift = None, 0.0
-            self._open_event(suspicion.position)
-            time, position = int(rows[-1, POSITION]) + 1, int(suspicion.position)
-            return Alarm(time, position, suspicion.statistic, self._threshold, size, change.kind)
+            change = change._replace(size=change.size + now.drift)
+        before = suspicion.before - now.drift if change.kind == "mean" else span / REACH
+        least = float(wanted.least.at(np.float64(before)))
+        # An early size is rough, and chosen for being large.
+        doubt = 2 * change.error if least and not overdue else 0.0
+        if self._matters(change, span / REACH) and abs(change.size) >= least + doubt:
+            now.drift = 0.0
+            self._open_event(suspicion.position, change.kind)
+            time, cp = int(rows[-1, POSITION]) + 1, int(suspicion.position)
+            return Alarm(time, cp, suspicion.statistic, self._threshold, change.size, change.kind)
         if overdue:
             if change.kind == "mean" and self._mean is None:
-                now.drift = size if abs(size) < least else 0.0
-            now.suspicion = None
-            self._open_event(suspicion.position)
+                now.drift = change.size if abs(change.size) < least else 0.0
+            self._open_event(suspicion.position, change.kind)
             if now.to_learn:
-                now.to_learn = 0
-                self._close_event(now.history.size - SETTLE // 2)
+                self._close_event()
         return None
 
-    def _open_event(self, position: float) -> None:
-        now = self.now
-        now.sums, now.resumed = np.zeros_like(now.sums), now.history.rows[-1, POSITION] + 1
-        if self._mean is None:
-            now.events, now.to_learn = np.vstack((now.events, [position, position])), SETTLE
+    def _matters(self, change: Change, sigma: float) -> bool:
+        """Whether it is a shift on a watched side, or noise that has grown much louder or stopped."""
+        if change.kind == "mean":
+            return change.size * self._wanted.side >= 0 and abs(change.size) > _LEAST_SHIFT * sigma
+        return not self._wanted.side and not VISIBLE < 1 + change.size / sigma < LOUDER
 
-    def _close_event(self, row: int) -> None:
+    def _open_event(self, position: float, kind: str) -> None:
         now = self.now
-        now.events = np.vstack((now.events[:-1], [now.events[-1, 0], now.history.rows[row, POSITION]]))
-        now.resumed = now.history.rows[-1, POSITION] + 1
+        self._clear_charts()
+        if self._mean is None:
+            now.events = np.vstack((now.events, [position, position if kind == "var" else np.inf]))
+            now.to_learn = SETTLE
+
+    def _close_event(self) -> None:
+        now = self.now
+        known = np.minimum(now.events[:, 1], now.history.rows[-SETTLE // 2, POSITION])
+        now.events, now.to_learn = np.column_stack((now.events[:, 0], known)), 0
+        self._clear_charts()
         self._refit(after_event=True)
+
+    def _clear_charts(self) -> None:
+        now = self.now
+        now.suspicion, now.sums = None, np.zeros_like(now.sums)
+        now.resumed = now.history.rows[-1, POSITION] + 1
 
     def _forget(self, start: int, stop: int) -> None:
         """Make gaps of an excursion that was too brief to be a change."""
@@ -274,43 +283,47 @@ class Learner:
         now = self.now
         # Seasons take longer to fit than the noise, and a full archive has little more to teach.
         known = min(now.fitted_at, ARCHIVE * now.history.stride)
-        growth = GROWTH**2 if after_event else 1.0 if known < now.fitted_at else GROWTH
-        if now.count > now.fitted_at + int(growth * known) - 1 and now.count:
+        growth = (1.0 if known < now.fitted_at else GROWTH) * (GROWTH if after_event else 1.0)
+        if now.count - now.fitted_at >= max(int(growth * known), 1):
             self._refit_season()
         rows = now.history.rows[-RECENT:]
-        if self._sigma is not None and len(rows) < LASTING:
-            now.fit, state = _gaussian(self._threshold, self._wanted.duration == 1), now.state
-            if self._mean is None and (after_event or now.count == self.baseline.size):
-                latest = rows[-SETTLE // 2 :] if after_event else rows
-                state = first_state(level_of(latest[:, VALUE] - now.season.at(latest), ONE_MODE), ONE_MODE)
-        else:
+        fit, state = self._fitted(rows, after_event)
+        if self._mean is not None:
+            fit, state = replace(fit, filter=fit.filter._replace(follows=0.0, wanders=0.0)), now.state.copy()
+            state[kernel.LEVEL] = self._mean
+        now.fit, now.state = fit, state
+        known = min(fit.n_readings, len(rows))
+        now.fit_due = now.count + (RECENT if known == RECENT else max(int(GROWTH * known), SETTLE // 2))
+
+    def _fitted(self, rows: np.ndarray, after_event: bool) -> tuple[Fit, np.ndarray]:
+        """The fit to these rows, and the filter's state. A known sigma needs none while they say little."""
+        now, lone = self.now, self._wanted.duration == 1
+        if self._sigma is None or len(rows) >= LASTING:
             now.events = now.events[now.events[:, 1] > rows[0, POSITION]]
             events = rows[:, POSITION].searchsorted(now.events)
             steady = max(int(rows[:, POSITION].searchsorted(now.watched_from)), len(rows) - LASTING)
-            lone = self._wanted.duration == 1
-            now.fit, state = fit_noise(rows, now.season, events, steady, self._threshold, lone)
-        if self._sigma is not None:
-            now.fit = now.fit.in_deviations_of(self._sigma)
-        if self._mean is not None:
-            now.fit = replace(now.fit, filter=now.fit.filter._replace(follows=0.0, wanders=0.0))
-            state = now.state.copy()
-            state[kernel.LEVEL] = self._mean
-        now.state = state
-        now.fit_due = now.count + max(int(GROWTH * min(now.fit.n_readings, len(rows))), SETTLE // 2)
-        if now.fit.n_readings == RECENT:
-            now.fit_due = now.count + RECENT // 2
+            fit, state = fit_noise(rows, now.season, events, steady, self._threshold, lone, now.fit)
+            if self._sigma is None:
+                return fit, state
+            if fit.filter.span > VISIBLE * REACH * self._sigma:
+                return fit.in_deviations_of(self._sigma), state
+        state = now.state
+        if len(rows) and (after_event or now.fit is None):
+            latest = rows[-SETTLE // 2 :] if after_event else rows
+            state = first_state(level_of(latest[:, VALUE] - now.season.at(latest), ONE_MODE), ONE_MODE)
+        return gaussian_fit(self._threshold, lone).in_deviations_of(self._sigma), state
 
     def _refit_season(self) -> None:
         now = self.now
         if not now.hold:
             self._look_for_holds()
-        durations = [as_duration("period", each).days for each in self._periods or () if isinstance(each, str)]
-        now.history = now.history.trimmed(3 * DAY * max(durations, default=7) if now.dated else 0.0)
+        days = max((as_duration("period", each).days for each in self._durations), default=7)
+        now.history = now.history.trimmed(3 * days * DAY if now.dated and self._periods != () else 0.0)
         former, history = now.season, now.history
         now.season = learn_season(history.archive, history.stride, now.dated, self._periods, former)
         now.fitted_at = now.count
         if len(now.season.periods) != len(former.periods):  # the evidence so far was against another model
-            now.sums, now.resumed = np.zeros_like(now.sums), history.rows[-1, POSITION] + 1
+            self._clear_charts()
 
     def _look_for_holds(self) -> None:
         """From now on, count a held reading once. A hold far longer than the others is a stuck stretch."""
@@ -321,11 +334,3 @@ class Learner:
             fresh = np.flatnonzero(np.diff(rows[:, VALUE], prepend=np.nan))
             now.hold = int(len(rows) / len(fresh) * (4 + np.log(RECENT)))
             now.history, now.repeats = History(rows[fresh], now.history.stride), len(rows) - 1 - int(fresh[-1])
-
-
-@functools.lru_cache(maxsize=16)
-def _gaussian(threshold: float, lone: bool) -> Fit:
-    """The fit to independent Gaussian noise, which stands in while a known `sigma` is all there is."""
-    rows = np.full((RECENT, N_COLUMNS), np.nan)
-    rows[:, POSITION], rows[:, VALUE] = np.arange(RECENT), np.random.default_rng(0).standard_normal(RECENT)
-    return replace(fit_noise(rows, Season(), np.empty((0, 2), np.int64), 0, threshold, lone)[0], n_readings=LASTING)

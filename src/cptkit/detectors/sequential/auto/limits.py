@@ -3,7 +3,7 @@
 A chart is a CUSUM of log-likelihood ratios (Page 1954) between the scores as they have been and an exponential
 tilt of them. That holds for counts, skew and heavy tails alike. For independent scores, its excursions pass h
 at a rate near r exp(-h), where r depends on the tilt (Siegmund 1985). Real scores are not independent, so each
-chart is also run over the past, and its limit rises as far as its habitual excursions pass that law.
+chart is also run over the past, and its limit rises as far as the stream's habits pass that law.
 """
 
 import math
@@ -11,58 +11,95 @@ import math
 import numpy as np
 
 from cptkit.detectors.sequential.auto import kernel
-from cptkit.detectors.sequential.auto.constants import CAUTION, HABIT
-from cptkit.detectors.sequential.auto.kernel import ALLOWANCE, CARRY, EXTREME, LIMIT, MODE, SHIFT, SOURCE, SPREAD, TILT
+from cptkit.detectors.sequential.auto.constants import CAUTION, HABIT, RECENT, RECORD, SETTLE
+from cptkit.detectors.sequential.auto.kernel import (
+    ALLOWANCE,
+    CARRY,
+    DEVIATION,
+    LIMIT,
+    MODE,
+    PEAK,
+    SHIFT,
+    SOURCE,
+    SPREAD,
+    TILT,
+)
+from cptkit.detectors.sequential.auto.steps import deviation
 
 # In deviations of the score. Doubling loses at most a ninth of the evidence for a shift between two tilts.
-_TILTS = {SHIFT: (0.25, 0.5, 1.0, 2.0), SPREAD: (0.5, 1.0), MODE: (1.0,), EXTREME: (1.0,)}
+_TILTS = {SHIFT: (0.5, 1.0, 2.0), SPREAD: (0.5, 1.0), MODE: (1.0,), PEAK: (1.0,)}
 SOURCES, TILTS = np.array([(s, sign * t) for s, tilts in _TILTS.items() for t in tilts for sign in (1, -1)]).T
 N_CHARTS = len(SOURCES)
 
-_SUMMED = SOURCES != EXTREME
+_IN_ALL_STREAMS = (SOURCES == SHIFT) | (SOURCES == SPREAD)
 _RATES = TILTS**2 / 2 * np.exp(-1.166 * np.abs(TILTS))
 _UNIT_RATE = 0.5 * math.exp(-1.166)
 _BINS = 64
 _LEAST_DEVIATION = 0.1  # of scores within 1, so that the charts of a constant stream are finite
-_SLACK = 1.0  # by chance, a habitual peak is seldom more than this above its law
+_SLACK = 1.3  # by chance, the second highest peak is this far above its law one time in ten
+_LONGEST_BLOCK = 128
 
 
 def threshold_for(arl0: float) -> float:
-    """The limit of a chart with a unit tilt, when all the charts share the false alarms equally."""
-    return math.log(arl0 * N_CHARTS * _UNIT_RATE)
+    """The limit of a chart with a unit tilt, when the charts share the false alarms equally."""
+    return math.log(arl0 * _IN_ALL_STREAMS.sum() * _UNIT_RATE)
 
 
-def charts_for(
-    parts: list[np.ndarray], threshold: float, independent: float, optimism: float, typical: float, lone: bool
-) -> np.ndarray:
-    """The table that the kernels take, from the scores of each stretch.
-
-    They amount to so many `independent` readings, and new ones will have `optimism` times their variance.
-    `typical` is the deviation of a reading about the level.
-    """
-    scores, charts = np.concatenate(parts), np.zeros((LIMIT + 1, N_CHARTS))
-    charts[SOURCE], charts[TILT], charts[CARRY] = SOURCES, TILTS, _SUMMED
+def tilted_charts(scores: np.ndarray) -> np.ndarray:
+    """The table that the kernels take, but for its limits."""
+    charts = np.zeros((LIMIT + 1, N_CHARTS))
+    charts[SOURCE], charts[TILT], charts[CARRY] = SOURCES, TILTS, SOURCES != PEAK
     for source in (SHIFT, SPREAD, MODE):
-        own = SOURCES == source
+        own = source == SOURCES
         charts[TILT, own], charts[ALLOWANCE, own] = _tilted(scores[:, source], TILTS[own], source != SPREAD)
-
-    n, block = len(scores), min(max(len(scores) // 12, 1), 100)
-    peaks, first = np.zeros((N_CHARTS, n // block + HABIT)), 0
-    for part in parts:
-        kernel.excursions(part, first, block, charts, peaks)
-        first += len(part)
-    rank = max(HABIT, n // 1000)
-    habits = np.sort(peaks, axis=1)[:, -rank]
-
-    nominal = np.maximum(threshold + np.log(_RATES / _UNIT_RATE), threshold / 2)
-    lawful = np.log(np.maximum(n * _RATES / rank, 1.0)) + _SLACK
-    charts[LIMIT] = nominal * np.maximum(habits / lawful, 1.0) * (1 + CAUTION / independent) * optimism
-    for k in np.flatnonzero(~_SUMMED):
-        # Past the habitual peak, the tail is taken to be exponential.
-        rarity = threshold - math.log(_UNIT_RATE)
-        habit = habits[k] * rarity / math.log(max(n / rank, math.e))
-        charts[LIMIT, k] = max(habit, typical * math.sqrt(2 * threshold))
     return charts
+
+
+def excess_of(scores: np.ndarray, bounds: np.ndarray, charts: np.ndarray) -> np.ndarray:
+    """How many times higher each chart's excursions run than independent scores would give; at least 1.
+
+    Two measures count: its habitual peak, and the variance of long sums. A stream that breaks the law in
+    some charts will break it in the rest, and in ways not yet seen, so all rise by their mean excess too.
+    """
+    n, block = len(scores), _block(len(scores))
+    peaks = np.zeros((N_CHARTS, n // block + HABIT))
+    kernel.excursions(scores, bounds, block, charts, peaks)
+    lawful = np.log(np.maximum(n * _RATES / HABIT, 1.0)) + _SLACK
+    excess = np.maximum(np.sort(peaks, axis=1)[:, -HABIT] / lawful, 1.0)
+    for source in (SHIFT, SPREAD):
+        own = source == SOURCES
+        excess[own] = np.maximum(excess[own], _dispersion(scores[:, source], block))
+    shared = np.exp(np.log(excess[_IN_ALL_STREAMS]).mean())
+    return np.where(SOURCES == PEAK, 1.0, np.maximum(excess, shared)) * shared
+
+
+def limits_of(charts: np.ndarray, excess: np.ndarray, threshold: float, independent: float) -> np.ndarray:
+    """The CUSUMs' limits, when their fit rests on so many independent readings."""
+    lawful = np.maximum(threshold + np.log(_RATES / _UNIT_RATE), threshold / 2) * (1 + CAUTION / independent)
+    # No habit may hide a shift that gives full scores for twice as long as a plain step takes to show.
+    plain = 2 * SETTLE * (np.abs(charts[TILT]) - charts[ALLOWANCE])
+    steepest = (SOURCES == SHIFT) & (np.abs(TILTS) == max(_TILTS[SHIFT]))
+    return np.minimum(lawful * excess, np.where(steepest, np.maximum(plain, lawful), np.inf))
+
+
+def records_of(scores: np.ndarray) -> np.ndarray:
+    """The deviations, upwards and downwards, that are well past the habitual peaks. A short past has few."""
+    n, block = len(scores), _block(len(scores))
+    blocks = np.pad(scores[:, DEVIATION], (0, -n % block + HABIT * block)).reshape(-1, block)
+    habits = np.sort([blocks.max(axis=1), -blocks.min(axis=1)], axis=1)[:, -HABIT]
+    return habits * RECORD * math.log(RECENT) / math.log(n + 1)
+
+
+def _block(n: int) -> int:
+    """The readings within which several peaks are one incident."""
+    return min(max(n // 16, 1), _LONGEST_BLOCK)
+
+
+def _dispersion(scores: np.ndarray, block: int) -> float:
+    """The usual variance of a block's sum over what independence gives, less what chance could add."""
+    count, variance = len(scores) // block, scores.var()
+    sums = (scores[len(scores) % block :] - scores.mean()).reshape(count, block).sum(axis=1)
+    return float(deviation(sums)) ** 2 / (block * variance + 1e-12) / (1 + 3 / math.sqrt(count))
 
 
 def _tilted(scores: np.ndarray, tilts: np.ndarray, signed: bool) -> tuple[np.ndarray, np.ndarray]:

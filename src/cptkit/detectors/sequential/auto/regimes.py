@@ -12,6 +12,7 @@ from cptkit.models.modes import SECOND, WORK_ROWS, Modes, fit_modes
 from cptkit.models.robust import median
 from cptkit.models.scaling_kernel import resolution
 
+
 ONE_MODE = Modes(1.0, 0.0, 0.0, 0.0, 1.0)
 
 _MOST_FITTED = 2048
@@ -37,7 +38,7 @@ def second_mode(x: np.ndarray) -> Modes:
     modes = fit_modes(left, np.array([0, len(z)]), guess, max(floor, 1e-6), work)[0]
     visits = np.count_nonzero(np.diff(left > modes.gap / 2)) // 2
     apart = modes.gap > _LEAST_GAP * modes.sigma and _has_valley(left, 0.0, modes.gap)
-    if not (apart and visits > HABIT and _RAREST < work[SECOND].mean() < 1 - _RAREST):
+    if not (apart and visits > 2 * HABIT and _RAREST < work[SECOND].mean() < 1 - _RAREST):
         return ONE_MODE
     return modes._replace(sigma=modes.sigma * unit, gap=modes.gap * unit)
 
@@ -70,7 +71,8 @@ def stretches(x: np.ndarray, events: np.ndarray, settled: int) -> tuple[list[sli
 
     Parameters
     ----------
-    events : (events, 2), the row at which each change began, and that from which its new level is known
+    events : (events, 2), the row at which each change began, and that from which its new level is known. For a
+        change of spread, they are the same
     settled : the rows before this may hold a step that was no event. A later one is left to raise its alarm
     """
     starts = np.unique(np.concatenate(([0], events[:, 0])))
@@ -84,20 +86,29 @@ def stretches(x: np.ndarray, events: np.ndarray, settled: int) -> tuple[list[sli
     # A change that was no plain step stays in the stretch before it, where it counts towards a habit.
     cuts = np.union1d(steps[(steps < settled) | near.any(axis=1)], events[~near.any(axis=0), 1])
     parts = [slice(*pair) for pair in pairwise([0, *cuts[(cuts > 0) & (cuts < len(x))].tolist(), len(x)])]
-    moves, kept, follows = np.diff(x, prepend=x[min(1, len(x) - 1)]), [], False
-    for part in parts[:-1]:
-        burst = follows and part.stop - part.start < LASTING
-        if follows := burst or _is_alike(moves[part], moves[parts[-1]][1:]):
+    moves = np.diff(x, prepend=x[min(1, len(x) - 1)])
+    present, alike = moves[parts[-1]][1:], [True]
+    doubted = bool(len(events) and events[-1, 0] == events[-1, 1])
+    for part in parts[-2::-1]:
+        alike.append(_is_alike(moves[part], present, doubted))
+        if alike[-1] and part.stop - part.start > len(present):
+            present = moves[part]
+    kept, follows = [], False
+    for part, is_alike in zip(parts, reversed(alike), strict=True):
+        if follows := is_alike or (follows and part.stop - part.start < LASTING):
             kept.append(part)
-    return [*kept, parts[-1]], modes
+    return kept, modes
 
 
-def _is_alike(former: np.ndarray, present: np.ndarray) -> bool:
-    """Whether the present moves are of a size that the former ones had in some stretch as long."""
+def _is_alike(former: np.ndarray, present: np.ndarray, doubted: bool) -> bool:
+    """Whether the present moves are of a size that the former ones had in some stretch as long.
+
+    The margin for chance is narrow if a chart has already `doubted` that.
+    """
     length = min(len(former), len(present), LASTING)
     if length < SETTLE // 3:
         return True
     sizes = deviation(former[len(former) % length :].reshape(-1, length))
-    margin = 1 + 3 / math.sqrt(length)
+    margin = 1 + (1 if doubted else 3) / math.sqrt(length)
     low, high = np.quantile(sizes, [0.1, 0.9])
     return bool(low / margin <= deviation(present) <= high * margin)

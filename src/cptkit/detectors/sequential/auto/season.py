@@ -59,7 +59,8 @@ class Clock:
         # Gaps take up positions, so a step is a position's worth of time.
         pace = float(np.median(np.diff(positions))) / stride
         step, even = (ticks[-1] - ticks[0]) / grid.steps[-1] / pace, not (grid.steps % 1).any()
-        clock = cls(ticks[0], step, positions[-1], ticks[-1], stride, even and stride == 1, dated)
+        origin = ticks[0] - (positions[0] - rows[0, POSITION]) * step / stride
+        clock = cls(origin, step, positions[-1], ticks[-1], stride, even and stride == 1, dated)
         return clock, rows[_rises(clock.steps(rows))]
 
     def ticks(self, rows: np.ndarray) -> np.ndarray:
@@ -90,7 +91,7 @@ class Clock:
 class Season:
     """Each period's values at evenly spaced phases.
 
-    `n_parameters` were fitted to `n_readings`, which span `turns` of the longest period.
+    `n_parameters` were fitted to `n_readings`.
     """
 
     clock: Clock = Clock()
@@ -134,7 +135,21 @@ def learn_season(
         return best
     if asked is None and len(steps):
         rivals.append(best)
-    return rivals[0] if len(rivals) == 1 else min(rivals, key=lambda each: _description(x, rows, each))
+    best = rivals[0] if len(rivals) == 1 else min(rivals, key=lambda each: _description(x, rows, each))
+    return _renewed(x, rows, best)
+
+
+def _renewed(x: np.ndarray, rows: np.ndarray, season: Season) -> Season:
+    """The season of the latest quarter, or of its latest quarter, if the profile has plainly changed."""
+    x, rows = x[-(len(x) // 4) :], rows[-(len(x) // 4) :]
+    cycles = season.clock.cycles(rows, season.periods)
+    if len(x) < 2 * SETTLE or min((np.ptp(each.turns) for each in cycles), default=0) <= LEAST_CYCLES + 1:
+        return season
+    left = x - season.at(rows)
+    newer = _season_in(x - levels_between(left, plain_steps(left)), rows, season.clock, season.periods)
+    if _description(x, rows, newer) < _description(x, rows, season) - len(x) * math.log(2):  # half the variance
+        season = newer
+    return _renewed(x, rows, season)
 
 
 def _season_in(x: np.ndarray, rows: np.ndarray, clock: Clock, asked: tuple[Period, ...] | None) -> Season:
@@ -174,7 +189,7 @@ def _description(x: np.ndarray, rows: np.ndarray, season: Season) -> float:
     steps = plain_steps(left)
     left = left - levels_between(left, steps)
     size = float(deviation(left)) + 1e-3 * float(np.abs(x).mean())
-    variance = np.mean(np.minimum((left / size) ** 2, EVIDENCE)) * math.sqrt(season.optimism) + 1e-2
+    variance = np.mean(np.minimum((left / size) ** 2, EVIDENCE)) * season.optimism + 1e-2
     return n * (math.log(variance) + 2 * math.log(size)) + EVIDENCE * math.log(n) * len(steps)
 
 

@@ -41,7 +41,7 @@ def change_in(residuals: np.ndarray, head: int, span: float, modes: Modes, in_sp
         sizes = np.abs(in_first_mode(residuals, modes)).clip(max=span) / sigma
         louder = sizes[:head].mean() > 0.8
         evidence = sizes - 1.25 if louder else 0.5 - sizes
-        kind, size = "var", float(deviation(in_first_mode(residuals, modes))) - sigma
+        kind, size = "var", float(deviation(in_first_mode(residuals, modes) if louder else inner)) - sigma
     else:
         if modes.enter:
             evidence = (np.abs(in_first_mode(residuals, modes)).clip(max=span) - np.abs(inner).clip(max=span)) / sigma
