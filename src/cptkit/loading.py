@@ -24,7 +24,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     Returns
     -------
     Segmentation or Monitor
-        Whichever was saved.
+        Whichever was saved. The state of `cptkit monitor --by` is a dict, from each series' names to its monitor.
 
     Examples
     --------
@@ -34,12 +34,15 @@ def load(path: str | os.PathLike[str]) -> Any:
     ...     cpt.load(pathlib.Path(folder, "fit.json")).changepoints
     array([3])
     """
-    document = read_document(path, {each.FORMAT: each.VERSION for each in (writing, monitor_saving)})
+    versions = {writing.FORMAT: writing.VERSION} | dict.fromkeys(monitor_saving.FORMATS, monitor_saving.VERSION)
+    document = read_document(path, versions)
     try:
         if document["format"] == writing.FORMAT:
             return restoring.restore(document, _SavedDetector)
         from cptkit.monitoring.monitor import Monitor
 
+        if document["format"] == monitor_saving.GROUP_FORMAT:
+            return {tuple(name): Monitor.restore(each) for name, each in document["monitors"]}
         return Monitor.restore(document)
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")

@@ -34,7 +34,7 @@ class Method:
     ci, fitted : whether it has intervals, and a fitted signal, of its own
     allows : which of "memory" and heavy "tails" it allows for in the noise. A fit that meets others says so
     online : whether it reads the series one observation at a time
-    monitor : whether `function` builds a `Watcher` from a `Baseline`, and not a `Finding` from a `Sample`
+    monitor : whether `function` builds a `Watcher` or a `Learner` from a `Baseline`, and not a `Finding` from a `Sample`
     inputs : the options that reach it inside that first argument, and so are not in its signature
     extra : for a method that needs an optional package, the extra and the module that it installs
     bulk : a function like `function` that takes many short series at once, as the rows of an array,
@@ -276,6 +276,8 @@ _BUILT_IN = (
     _row("focus", "sequential", "mean", "O(n log n)",
          "Romano, Eckley, Fearnhead and Rigaill (2023)", online=True),
 
+    _monitor("auto", "meanvar", "O(1) a point", "Page (1954); Masreliez and Martin (1977)", allows=ANY_NOISE,
+             function="detectors.sequential.auto:auto"),
     _monitor("focus", "mean", "O(log n) a point", "Romano, Eckley, Fearnhead and Rigaill (2023)"),
     _monitor("cusum", "mean", "O(1) a point", "Page (1954)", function="detectors.sequential.charts:cusum"),
     _monitor("ewma", "mean", "O(1) a point", "Roberts (1959)", function="detectors.sequential.charts:ewma"),

@@ -1,9 +1,9 @@
 """`monitor`: watch a stream, and raise an alarm when it changes."""
 
-import array
 import numbers
 import os
 import threading
+import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,16 +12,20 @@ import pandas as pd
 from cptkit.core import checks
 from cptkit.core.display import Printable, counted, readable
 from cptkit.core.series import LARGEST, checked_labels, to_table
-from cptkit.detectors.sequential.watcher import MAX_COLUMNS
+from cptkit.detectors.sequential.watcher import MAX_COLUMNS, Alarm, Times, Watcher
+from cptkit.monitoring import saving
+from cptkit.monitoring.labels import Labels
 from cptkit.monitoring.request import Request
-from cptkit.monitoring.saving import read_state, write_state
+from cptkit.monitoring.restarting import REMEMBERED, Restarting
 from cptkit.registry import find_monitor
 
 if TYPE_CHECKING:
     from plotnine import ggplot
 
+    from cptkit.models.model import Model
+
 DEFAULT_BASELINE = 30
-PLOTTED_POINTS, PLOTTED_COLUMNS = 2000, 6
+PLOTTED_COLUMNS = 6
 
 
 class Monitor(Printable):
@@ -31,8 +35,8 @@ class Monitor(Printable):
         self._request, self._lock = request, threading.Lock()
         self._names: tuple[str, ...] | None = None
         self._clock = 0  # the next point's position: negative within the first baseline
-        self._alarms = array.array("d")
-        self._renew_empty_table()
+        self._alarms: list[Alarm] = []
+        self._labels = Labels()
         self._prepare(columns)
 
     @property
@@ -44,7 +48,7 @@ class Monitor(Printable):
         """The settings as resolved, such as the threshold."""
         known = {"mean": self._request.mean, "sigma": self._request.sigma}
         given = {name: value for name, value in known.items() if value is not None}
-        return {"baseline": self._request.size, **given, **self._watcher.settings}
+        return {"baseline": self._request.size, **given, **self._test.settings}
 
     @property
     def n_seen(self) -> int:
@@ -54,14 +58,22 @@ class Monitor(Printable):
     @property
     def n_watched(self) -> int:
         """`n_seen`, less the observations that were spent learning a baseline."""
-        baselines = len(self._alarms) // 4 + self._request.self_starting
-        learned = baselines * self._request.size - (self._watcher.still_to_learn if baselines else 0)
-        return self.n_seen - learned
+        return self.n_seen - self._test.unwatched
 
     @property
     def alarm_times(self) -> np.ndarray:
         """How many observations had been seen at each alarm."""
-        return np.array(self._alarms[::4], dtype=np.int64)
+        return np.array([alarm.time for alarm in self._alarms], dtype=np.int64)
+
+    @property
+    def last_time(self) -> float | None:
+        """The latest date among the labels so far, in seconds since 1970, or None without dates."""
+        return self._labels.latest
+
+    @property
+    def model(self) -> "Model | None":
+        """The seasons and noise that it has learned, or None if it learns none or is still in its baseline."""
+        return self._test.model
 
     def update(self, values: Any) -> pd.DataFrame:
         """Take one point or many, and return the new alarms, with the columns of `tidy`.
@@ -87,47 +99,50 @@ class Monitor(Printable):
         0     4   2
         """
         with self._lock:
+            known, fault = len(self._alarms), self._fault
             if isinstance(values, float | int) and self._columns == 1 and -LARGEST <= values <= LARGEST:
-                found = self._take_point(values)
+                self._take_point(values)
             else:
-                found = self._take_rows(*self._checked(values))
-            if found:
-                return _alarm_table(found)
-            # Building a frame takes far longer than a test, so the empty one is reused until it is altered.
-            if self._no_alarms.index is not self._no_rows or self._no_alarms.columns is not self._heads:
-                self._renew_empty_table()
-            return self._no_alarms
+                self._take_rows(*self._checked(values))
+            table = self._table(known) if len(self._alarms) > known else self._empty_table()
+        if self._fault != fault:
+            warnings.warn(self._fault, stacklevel=2)
+        return table
 
     def tidy(self) -> pd.DataFrame:
-        """One row an alarm: time (observations seen), cp (the estimated change), statistic, threshold."""
-        return _alarm_table(self._alarms[:])
+        """One row an alarm: time (observations seen), cp (the estimated change), statistic, threshold, size.
+
+        Some methods add the `kind` of change, or the `column` that moved most. If the values came with an
+        index, `label` is that of the alarm's own row, and `cp_label` that of the first after the change.
+        """
+        return self._table(0)
 
     def glance(self) -> pd.DataFrame:
         """One row for the monitor: its settings as resolved, and its counts."""
-        counts = {"n_seen": self.n_seen, "n_alarms": len(self._alarms) // 4}
-        learning = self._watcher.still_to_learn > 0
+        counts = {"n_seen": self.n_seen, "n_alarms": len(self._alarms)}
+        learning = self._test.still_to_learn > 0
         return pd.DataFrame([{"method": self.method, **self.settings, **counts, "learning": learning}])
 
     def plot(self) -> "ggplot":
-        """Plot the latest 2,000 points (of six columns at most), with each alarm and its estimated change."""
+        """Plot the latest 2,000 points (of six columns at most) against the expected band, with the alarms."""
         from cptkit.plots.alarms import alarm_plot
 
-        times = np.arange(max(self._clock - PLOTTED_POINTS, 0), self.n_seen)
-        names = self._names or (
-            ["value"] if self._columns == 1 else [f"x{i}" for i in range(PLOTTED_COLUMNS)]
-        )
-        panels = dict(zip(names, self._recent[times % PLOTTED_POINTS].T, strict=False))
-        return alarm_plot(times, panels, self.tidy(), self._headline())
+        times = np.arange(max(self._clock - REMEMBERED, 0), self.n_seen)
+        values = self._recent[times % REMEMBERED]
+        band = self._test.band(times, values, self._alarms)
+        names = self._column_names()[:PLOTTED_COLUMNS]
+        panels = {name: np.array([each[:, i] for each in (values, *band)]) for i, name in enumerate(names)}
+        return alarm_plot(times, self._labels.axis(times), panels, self.tidy(), self._headline())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the monitor as JSON, whole or not at all. `cptkit.load` resumes it."""
-        write_state(self.__getstate__(), path)
+        saving.write_text(saving.document_of(self.__getstate__()), path)
 
     @classmethod
     def restore(cls, document: dict[str, Any]) -> "Monitor":
         """The monitor that a saved document describes. A state that does not hold together is refused."""
         restored = cls.__new__(cls)
-        restored.__setstate__(read_state(document))
+        restored.__setstate__(saving.read_state(document))
         return restored
 
     def __getstate__(self) -> dict[str, Any]:
@@ -137,46 +152,87 @@ class Monitor(Printable):
                 "columns": self._columns,
                 "names": self._names,
                 "clock": self._clock,
-                "alarms": np.array(self._alarms).reshape(-1, 4),
-                "recent": self._recent[: self.n_seen].copy(),
-                "test": self._watcher.snapshot(),
+                "alarms": np.array([alarm[:5] for alarm in self._alarms], dtype=float).reshape(-1, 5),
+                "changed": [alarm.what for alarm in self._alarms],
+                "labels": self._labels.described(),
+                "recent": self._latest(),
+                "test": self._test.snapshot(),
             }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = state if "changed" in state else saving.from_version_1(state)
         columns, names = state["columns"], state["names"]
         columns = None if columns is None else checks.integer("columns", columns, 1, MAX_COLUMNS)
         Monitor.__init__(self, Request(**state["request"]), columns)
         self._names = None if names is None else tuple(map(str, names))
         self._clock = checks.integer("clock", state["clock"], -(2**53), 2**53)
-        self._alarms.extend(state["alarms"].reshape(-1, 4).ravel())
-        self._recent[: self.n_seen] = state["recent"]
-        self._watcher.resume(state["test"])
-
-    def _renew_empty_table(self) -> None:
-        self._no_alarms = _alarm_table([])
-        self._no_rows, self._heads = self._no_alarms.axes
+        for (time, cp, *figures), what in zip(state["alarms"].tolist(), state["changed"], strict=True):
+            self._alarms.append(Alarm._make((int(time), int(cp), *figures, str(what))))
+        self._labels = Labels.from_description(state["labels"])
+        self._remember(state["recent"])
+        self._test.resume(state["test"])
 
     def _prepare(self, columns: int | None) -> None:
         """Set the test up. Until the width of the data is known, one column stands in."""
-        self._watcher = self._request.watcher(columns or 1)
-        self._columns, self._arguments, self._point = columns, self._watcher.arguments, np.empty((1, 1))
-        self._recent = np.zeros((PLOTTED_POINTS, min(columns or 1, PLOTTED_COLUMNS)))
+        built = self._request.built(columns or 1)
+        self._test = Restarting(self._request, columns or 1, self._latest) if isinstance(built, Watcher) else built
+        self._columns, self._point = columns, np.empty((1, 1))
+        self._recent = np.full((REMEMBERED, columns or 1), np.nan)
+        self._no_alarms: pd.DataFrame | None = None
 
-    def _checked(self, values: Any) -> tuple[np.ndarray, tuple[str, ...] | None]:
-        """The update as rows of this monitor's width, and its column names."""
+    @property
+    def _fault(self) -> str:
+        return self._test.fault
+
+    def _latest(self) -> np.ndarray:
+        """The rows that are remembered, in order, from the first that has a value."""
+        rows = np.roll(self._recent, -self._clock % REMEMBERED, axis=0)
+        return rows[np.append(~np.isnan(rows).all(axis=1), True).argmax() :]
+
+    def _remember(self, rows: np.ndarray) -> None:
+        """Keep the rows that end at the clock."""
+        rows = rows[-REMEMBERED:]
+        self._recent[np.arange(self._clock - len(rows), self._clock) % REMEMBERED] = rows
+
+    def _column_names(self) -> tuple[str, ...]:
+        count = self._columns or 1
+        return self._names or (("value",) if count == 1 else tuple(f"x{i}" for i in range(count)))
+
+    def _table(self, first: int) -> pd.DataFrame:
+        alarms, row = self._alarms[first:], self._request.row
+        time, cp, statistic, threshold, size = np.array([each[:5] for each in alarms], float).reshape(-1, 5).T
+        columns: dict[str, Any] = {"time": time.astype(np.int64), "cp": cp.astype(np.int64)}
+        columns |= {"statistic": statistic, "threshold": threshold, "size": size}
+        if row.multivariate:
+            names = self._column_names()
+            columns["column"] = pd.array([each.what and names[int(each.what)] for each in alarms], "str")
+        elif not isinstance(self._test, Restarting):
+            columns["kind"] = pd.array([each.what for each in alarms], "str")
+        return pd.DataFrame(columns | self._labels.of_alarms(first, len(alarms)))
+
+    def _empty_table(self) -> pd.DataFrame:
+        """Building a frame takes far longer than a test, so this one is reused until it is altered."""
+        table = self._no_alarms
+        if table is None or table.index is not self._axes[0] or table.columns is not self._axes[1]:
+            table = self._no_alarms = self._table(len(self._alarms))
+            self._axes: list[pd.Index] = table.axes
+        return table
+
+    def _checked(self, values: Any) -> tuple[np.ndarray, pd.Index | None, tuple[str, ...] | None]:
+        """The update as rows of this monitor's width, with their labels and its column names."""
         if isinstance(values, dict) and not any(map(checks.is_sequence, values.values())):
             values = pd.DataFrame([values])
         elif pd.api.types.is_scalar(values) or getattr(values, "ndim", 1) == 0:
             values = np.ma.atleast_1d(values)
         if (checks.is_sequence(values) or hasattr(values, "__array__")) and len(values) == 0:
-            return np.empty((0, self._columns or 1)), None
+            return np.empty((0, self._columns or 1)), None, None
         rows, labels, names = _table(
             values, "the update", self._columns != 1 and isinstance(values, pd.Series)
         )
         if not self._request.row.multivariate:
             if rows.shape[1] > 1:
-                self._request.watcher(rows.shape[1])  # refuses, and says why
-            return rows, names
+                self._request.built(rows.shape[1])  # refuses, and says why
+            return rows, labels, names
         if rows.shape[1] == 1 and self._columns != 1 and np.ndim(values) == 1:
             if self._columns is None and 1 < len(rows) <= MAX_COLUMNS:
                 raise ValueError(
@@ -185,7 +241,7 @@ class Monitor(Printable):
                 )
             if self._columns is not None:
                 named = labels is not None and labels.inferred_type == "string"
-                rows, names = rows.reshape(1, -1), tuple(labels) if named else None
+                rows, labels, names = rows.reshape(1, -1), None, tuple(labels) if named else None
         if self._columns not in (None, rows.shape[1]):
             raise ValueError(
                 f"the update has {rows.shape[1]} columns, but the monitor watches {self._columns}."
@@ -195,55 +251,45 @@ class Monitor(Printable):
                 f"the update has the columns {readable(names)}, but the monitor watches "
                 f"{readable(self._names)}, in that order."
             )
-        return rows, names
+        return rows, labels, names
 
-    def _take_point(self, value: float) -> list[tuple[float, ...]] | None:
+    def _take_point(self, value: float) -> None:
         """`_take_rows` for one number, without its overhead."""
-        clock = self._clock
-        self._point[0, 0] = self._recent[clock % PLOTTED_POINTS, 0] = value
-        reading = self._watcher.kernel(self._point, clock, *self._arguments)
-        self._clock = clock + 1
-        if not reading[0]:
-            return None
-        self._watcher.restart()
-        alarm = (clock + 1, *reading[1:])
-        self._alarms.extend(alarm)
-        return [alarm]
+        self._point[0, 0], times = value, Times(None, self._labels.dated)
+        found = self._test.alarms(self._point, self._clock, times)
+        if found or self._labels.dtype is not None:
+            self._labels.add(None, self._clock, 1, found, times.dated)
+        self._recent[self._clock % REMEMBERED, 0] = value
+        self._clock += 1
+        self._alarms += found
 
-    def _take_rows(self, rows: np.ndarray, names: tuple[str, ...] | None) -> list[tuple[float, ...]]:
+    def _take_rows(self, rows: np.ndarray, labels: pd.Index | None, names: tuple[str, ...] | None) -> None:
         if len(rows) == 0:
-            return []
+            return
         if self._columns is None:
             self._prepare(rows.shape[1])
-        state = self._watcher.state
-        before = {name: each.copy() for name, each in state.items()} if len(rows) > 1 else {}
-        try:
-            found = self._watcher.alarms(rows, self._clock)
-        except BaseException:  # Ctrl-C part of the way through
-            for name, each in before.items():
-                state[name][:] = each
-            raise
+        found = self._test.alarms(rows, self._clock, times := self._labels.times_of(labels))
+        if labels is not None and self._labels.dtype is None:
+            self._no_alarms = None
+        self._labels.add(labels, self._clock, len(rows), found, times.dated)
         self._clock, self._names = self._clock + len(rows), self._names or names
-        for alarm in found:
-            self._alarms.extend(alarm)
-        latest = rows[-PLOTTED_POINTS:, :PLOTTED_COLUMNS]
-        self._recent[np.arange(self._clock - len(latest), self._clock) % PLOTTED_POINTS] = latest
-        return found
+        self._alarms += found
+        self._remember(rows)
 
     def _headline(self) -> str:
-        alarms = counted(len(self._alarms) // 4, "alarm") if self._alarms else "no alarm"
+        alarms = counted(len(self._alarms), "alarm") if self._alarms else "no alarm"
         return f"{self.method} monitor: {alarms} in {counted(self.n_seen, 'observation')}"
 
     def summary_parts(self) -> list[str | pd.DataFrame]:
         shown = [f"{name} {readable(value)}" for name, value in self.settings.items() if value is not None]
-        parts: list[str | pd.DataFrame] = [self._headline(), ", ".join(shown)]
-        if remaining := self._watcher.still_to_learn:
+        parts: list[str | pd.DataFrame] = [self._headline(), ", ".join(shown), *filter(None, [self._fault])]
+        if remaining := self._test.still_to_learn:
             parts.append(f"Learning a baseline: {counted(remaining, 'more observation')} before it watches.")
         return [*parts, self.tidy()] if self._alarms else parts
 
 
 def monitor(
-    method: str = "focus",
+    method: str = "auto",
     baseline: Any = None,
     arl0: float | None = None,
     *,
@@ -257,17 +303,17 @@ def monitor(
     Parameters
     ----------
     method : str
-        A name from `methods(monitors=True)`.
+        A name from `methods(monitors=True)`. The default learns the season, memory and tails of its stream.
     baseline : data or int, optional
         Data from before any change, or how many of the stream's first points are that data. Either way,
-        `time` starts after it, and after an alarm a new baseline is learned from as many points. Without
-        one, the monitor learns from 30 points at the start and after each alarm, and `time` counts them all.
+        `time` starts after it. Without one, the monitor learns from the first 30 points, and `time` counts
+        them. After an alarm, a monitor is watching again within 30 points.
     arl0 : float, default 10,000
         The mean number of points watched before a false alarm. It sets the threshold.
     mean, sigma : float, or one for each column, optional
         The known noise deviation and, with it, the known mean. With both there is no baseline to learn.
     seed : int
-        Taken as by every analysis. No monitor draws random numbers, so the alarms do not depend on it.
+        Taken as by every analysis. The alarms do not depend on it.
     **options
         The method's options, such as `threshold`. `methods(name, monitors=True)` lists them.
 
@@ -280,29 +326,31 @@ def monitor(
     --------
     >>> import cptkit as cpt, numpy as np
     >>> x = np.random.default_rng(0).normal(size=400) + np.repeat([0, 3], [300, 100])
-    >>> cpt.monitor("focus", baseline=x[:100]).update(x[100:])[["time", "cp"]]
-       time   cp
-    0   202  200
+    >>> cpt.monitor(baseline=x[:100]).update(x[100:])[["time", "cp", "size"]].round(1)
+       time   cp  size
+    0   202  200   3
     """
     method = find_monitor(method).name
     checks.integer("seed", seed, most=2**64)
     options = {name: _frozen(value) for name, value in {"arl0": arl0, **options}.items() if value is not None}
     if mean is not None and baseline is not None:
         raise ValueError("a known mean leaves no baseline to learn: give mean and sigma, or baseline.")
-    rows, names = None, None
+    rows, labels, names = None, None, None
     if baseline is None:
         size = DEFAULT_BASELINE if mean is None else 0
     elif isinstance(baseline, numbers.Number):
         size = checks.integer("baseline", baseline)
     else:
-        rows, _, names = _table(baseline, "the baseline")
+        rows, labels, names = _table(baseline, "the baseline")
         size = int((~np.isnan(rows).any(axis=1)).sum())
     request = Request(method, size, baseline is None, _frozen(mean), _frozen(sigma), options)
     result = Monitor(request, request.columns if rows is None else rows.shape[1])
     if baseline is not None:
         result._clock = -size if rows is None else -len(rows)
     if rows is not None:
-        result._take_rows(rows, names)
+        result._take_rows(rows, labels, names)
+    if result._fault:
+        warnings.warn(result._fault, stacklevel=2)
     return result
 
 
@@ -310,7 +358,7 @@ def _table(values: Any, name: str, one_row: bool = False) -> tuple[np.ndarray, A
     """Checked values, labels and column names. The labels of one row name columns, and need no order."""
     rows, labels, names = to_table(values, name)
     if labels is not None and not one_row:
-        checked_labels(labels, len(rows))
+        labels = checked_labels(labels, len(rows))
     too_large = np.abs(rows) > LARGEST
     if too_large.any():
         position, value = too_large.any(axis=1).argmax(), rows[too_large][0]
@@ -325,9 +373,3 @@ def _frozen(value: Any) -> Any:
     if isinstance(value, dict):
         return dict(value)
     return tuple(np.asarray(value, dtype=object).tolist()) if checks.is_sequence(value) else value
-
-
-def _alarm_table(alarms: Any) -> pd.DataFrame:
-    time, cp, statistic, threshold = np.array(alarms, dtype=float).reshape(-1, 4).T
-    positions = {"time": time.astype(np.int64), "cp": cp.astype(np.int64)}
-    return pd.DataFrame(positions | {"statistic": statistic, "threshold": threshold})

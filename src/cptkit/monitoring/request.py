@@ -7,7 +7,7 @@ import numpy as np
 
 from cptkit.core import checks
 from cptkit.core.series import LARGEST, SMALLEST
-from cptkit.detectors.sequential.watcher import Baseline, Watcher
+from cptkit.detectors.sequential.watcher import Baseline
 from cptkit.registry import MONITORS, Method, find_monitor
 
 SHORTEST_BASELINE = 5
@@ -37,7 +37,8 @@ class Request:
         listed = [len(each) for each in (self.mean, self.sigma) if checks.is_sequence(each)]
         return listed[0] if listed else None if self.row.multivariate else 1
 
-    def watcher(self, columns: int) -> Watcher:
+    def built(self, columns: int, longest: int | None = None, guard: float = 0.0) -> Any:
+        """What the method makes of it: a `Watcher`, or a test that is complete. `longest` caps the baseline."""
         row = self.row
         valid = row.options.union(row.keywords or ())
         for name in self.options:
@@ -58,7 +59,7 @@ class Request:
             raise ValueError(
                 f"the baseline is too short: it needs {least} observations, and has {self.size}."
             )
-        return row.run(Baseline(int(self.size), columns, mean, sigma), **self.options)
+        return row.run(Baseline(int(min(self.size, longest or self.size)), columns, mean, sigma, guard=guard), **self.options)
 
 
 def _per_column(name: str, value: Any, columns: int, least: float) -> np.ndarray | None:

@@ -5,26 +5,39 @@ import pandas as pd
 import plotnine as p9
 
 from cptkit.plots import theme
-from cptkit.plots.series import bands, series_plot
+from cptkit.plots.series import axis_values, bands, series_plot
 
 _OUTCOMES = {"detected": theme.GOOD, "missed": theme.MUTED, "false alarm": theme.CHANGE}
 
 
 def alarm_plot(
-    times: np.ndarray, panels: dict[str, np.ndarray], alarms: pd.DataFrame, title: str
+    times: np.ndarray, index: pd.Index, panels: dict[str, np.ndarray], alarms: pd.DataFrame, title: str
 ) -> p9.ggplot:
-    """The values at these consecutive positions, shaded from each estimated change to its alarm."""
-    if not any(np.isfinite(values).any() for values in panels.values()):
+    """A stream against its expected band, shaded from each estimated change to its alarm.
+
+    `index` labels these consecutive positions. Each panel is (3, n): the values, and the band's two edges.
+    """
+    if not any(np.isfinite(each[0]).any() for each in panels.values()):
         return p9.ggplot() + p9.geom_blank() + p9.labs(title=theme.plain(title)) + theme.theme()
-    index, shown = pd.Index(times, name="time"), alarms[alarms["time"] > times[0]]
+    shown = alarms[alarms["time"] > times[0]]
     changes, raised = shown["cp"].to_numpy() - times[0], shown["time"].to_numpy() - 1 - times[0]
-    plot = series_plot(index, panels, changes[changes >= 0], title=title) + bands(index, changes, raised)
+    values = {name: each[0] for name, each in panels.items()}
+    plot = series_plot(index, values, changes[changes >= 0], title=title) + bands(index, changes, raised)
+    axis, order = axis_values(index, times - times[0]), plot.data["panel"].dtype
+    band = pd.concat(
+        pd.DataFrame({"time": axis, "lower": lower, "upper": upper, "panel": name})
+        for name, (_, lower, upper) in zip(order.categories, panels.values(), strict=True)
+    ).dropna()
+    if len(band):
+        edges = p9.aes(x="time", ymin="lower", ymax="upper")
+        plot += p9.geom_ribbon(edges, band.astype({"panel": order}), inherit_aes=False, fill=theme.FIT, alpha=0.18)
     if shown.empty:
-        return plot
+        return plot + p9.labs(caption="band: expected")
+    lines = pd.DataFrame({"time": axis[raised]})
     return (
         plot
-        + p9.geom_vline(p9.aes(xintercept="time - 1"), shown, color=theme.FIT, size=0.6)
-        + p9.labs(caption="dashed: estimated change; solid: alarm")
+        + p9.geom_vline(p9.aes(xintercept="time"), lines, color=theme.FIT, size=0.6)
+        + p9.labs(caption="band: expected; dashed: estimated change; solid: alarm")
     )
 
 

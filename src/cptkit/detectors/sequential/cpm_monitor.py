@@ -86,6 +86,7 @@ def cpm(
         (baseline.first_split(2), _KINDS[statistic], baseline.trusted, limits),
         indices={"counts": (1, window)},
         storage={"values": (cpm_kernel.N_ROWS, window)},
+        ranked=statistic != "GLR",
     )
 
 

@@ -14,6 +14,7 @@ from cptkit.detectors.sequential.watcher_kernel import (
     SQUARES,
     Reading,
     accumulate,
+    guarded,
     least_variance,
     normal_square,
     note_move,
@@ -88,6 +89,8 @@ def watch_mean(
         if np.isnan(value):
             continue
         note_move(moments, 0, value)
+        if student:  # it needs two values to raise an alarm, so a lone one would only swell the variance
+            value = guarded(moments, 0, value)
         accumulate(moments, 0, value)
         n, position = moments[0, COUNT], float(clock + i)
         if student and n - 2 >= first:

@@ -53,6 +53,7 @@ class Baseline:
     trusted : whether no change is looked for among them
     mean, sigma : known values, one for all columns or one for each. A known mean needs a known sigma
     noiseless : whether ties are known to be exact, and not the work of rounding
+    guard : the deviations beyond which a value is drawn in before it is learned, or 0 to learn it as it is
     """
 
     size: int
@@ -61,6 +62,7 @@ class Baseline:
     sigma: Any = None
     trusted: bool = True
     noiseless: bool = False
+    guard: float = 0.0
 
     def first_split(self, shortest: int) -> int:
         return max(self.size, shortest) if self.trusted else shortest
@@ -68,6 +70,7 @@ class Baseline:
     def moments(self) -> np.ndarray:
         table = np.zeros((self.columns, watcher_kernel.N_MOMENTS))
         table[:, watcher_kernel.TIE_SHARE] = _NOISELESS if self.noiseless else _ROUNDED
+        table[:, watcher_kernel.GUARD] = self.guard
         if self.sigma is not None:
             table[:, watcher_kernel.SIGMA] = self.sigma
         if self.mean is not None:
@@ -85,6 +88,7 @@ class Watcher:
     indices : the shape of each integer array, and the largest value that each entry may hold
     totals : the shape of each array that a restart clears
     storage : the shape of each array that holds nothing beyond what the indices point to
+    ranked : whether it uses ranks alone, and so takes noise of any distribution
     """
 
     kernel: Callable[..., Reading]
@@ -94,6 +98,7 @@ class Watcher:
     indices: dict[str, tuple[Any, Any]]
     totals: dict[str, Any] = field(default_factory=dict)
     storage: dict[str, Any] = field(default_factory=dict)
+    ranked: bool = False
 
     def __post_init__(self) -> None:
         self._blank = self.baseline.moments()
@@ -115,19 +120,6 @@ class Watcher:
         self.state["moments"][:] = self._blank
         for name in (*self.indices, *self.totals):
             self.state[name].fill(0)
-
-    def alarms(self, rows: np.ndarray, clock: int) -> list[tuple[float, ...]]:
-        """Feed the rows, and return each alarm's time, change, statistic and threshold."""
-        found: list[tuple[float, ...]] = []
-        start, arguments = 0, self.arguments
-        while start < len(rows):
-            used, change, statistic, threshold = self.kernel(rows[start:], clock + start, *arguments)
-            if not used:
-                break
-            found.append((clock + start + used, change, statistic, threshold))
-            self.restart()
-            start += used
-        return found
 
     def snapshot(self) -> dict[str, np.ndarray]:
         """A flat copy of each array, less its unused end."""

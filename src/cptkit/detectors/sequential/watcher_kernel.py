@@ -12,8 +12,9 @@ Reading = tuple[int, float, float, float]
 """Rows used up to the alarm (0 if there is none), the change's position, the statistic and its threshold."""
 
 # Each column's row of `moments`. MEAN is measured from ORIGIN. SIGMA and RESOLUTION are 0 until known.
-COUNT, ORIGIN, MEAN, SQUARES, LAST, RESOLUTION, SIGMA, MEAN_KNOWN, TIE_SHARE = range(9)
-N_MOMENTS = 9
+# A value is learned as if it were at most GUARD deviations out, unless that is 0.
+COUNT, ORIGIN, MEAN, SQUARES, LAST, RESOLUTION, SIGMA, MEAN_KNOWN, TIE_SHARE, GUARD = range(10)
+N_MOMENTS = 10
 
 _ROUNDING = 4 * float(np.finfo(float).eps)
 _TINY = float(np.finfo(float).tiny)
@@ -56,6 +57,27 @@ def normal_square(t_square: float, freedom: float) -> float:
 
 
 @inline
+def guarded(moments: np.ndarray, column: int, value: float) -> float:
+    """The value, drawn in to where Student's t is as rare as GUARD deviations, so that it blinds nothing."""
+    freedom, guard = moments[column, COUNT] - 1, moments[column, GUARD]
+    if guard == 0 or freedom < 1:
+        return value
+    variance = max(moments[column, SQUARES] / freedom, least_variance(moments, column))
+    variance = moments[column, SIGMA] ** 2 if moments[column, SIGMA] > 0 else variance
+    centre = moments[column, ORIGIN] + moments[column, MEAN]
+    if (value - centre) ** 2 <= guard * guard * variance:
+        return value
+    reach = np.sqrt(variance * t_square_at(guard, freedom))
+    return min(max(value, centre - reach), centre + reach)
+
+
+@inline
+def t_square_at(z: float, freedom: float) -> float:
+    """About the inverse of `normal_square`."""
+    return freedom * np.expm1(z * z / freedom)
+
+
+@inline
 def score(moments: np.ndarray, column: int, value: float) -> float:
     """Standardise a value by those before it, and then learn from it (Hawkins 1987).
 
@@ -71,7 +93,7 @@ def score(moments: np.ndarray, column: int, value: float) -> float:
     elif count > 1:
         variance = max(moments[column, SQUARES] / (count - 1), least_variance(moments, column))
         result = np.copysign(np.sqrt(normal_square(residual**2 / variance, count - 1)), residual)
-    accumulate(moments, column, value)
+    accumulate(moments, column, guarded(moments, column, value))
     return min(max(result, -_LARGEST_SCORE), _LARGEST_SCORE)
 
 

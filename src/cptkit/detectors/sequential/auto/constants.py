@@ -30,5 +30,5 @@ RECORD = 1.5
 LOUDER = 2.0
 """Noise that grows this many times raises an alarm. A smaller change, or a fall, is only learned."""
 
-CAUTION = 30
-"""Limits rise by this over the number of independent readings behind them, for the error of the fit."""
+CAUTION = 4.0
+"""Limits rise by this over the root of the number of independent readings, for the error of the fit."""

@@ -44,6 +44,8 @@ class Wanted(NamedTuple):
 class Learner:
     """The default monitor in progress."""
 
+    fault = ""
+
     def __init__(
         self, baseline: Baseline, settings: dict[str, Any], periods: tuple[Period, ...] | None, wanted: Wanted
     ) -> None:
@@ -75,7 +77,7 @@ class Learner:
         cycles = season.clock.cycles(self.now.history.rows[-1:], season.periods)
         return Model.found("mean", False, tuple(each.period * season.clock.stride for each in cycles), noise)
 
-    def band(self, positions: np.ndarray) -> Band:
+    def band(self, positions: np.ndarray, _values: np.ndarray, _alarms: list[Alarm]) -> Band:
         """What was expected at each position, within three deviations. With two modes, it spans both."""
         rows, fit = self.now.history.rows[-LOOK_BACK:], self.now.fit
         centre, width = np.full((2, len(positions), 1), np.nan)

@@ -34,6 +34,7 @@ N_CHARTS = len(SOURCES)
 _IN_ALL_STREAMS = (SOURCES == SHIFT) | (SOURCES == SPREAD)
 _RATES = TILTS**2 / 2 * np.exp(-1.166 * np.abs(TILTS))
 _UNIT_RATE = 0.5 * math.exp(-1.166)
+_DISTINCT = 4  # neighbouring tilts pass their limits together, so the charts amount to about this many
 _BINS = 64
 _LEAST_DEVIATION = 0.1  # of scores within 1, so that the charts of a constant stream are finite
 _SLACK = 1.3  # by chance, the second highest peak is this far above its law one time in ten
@@ -42,7 +43,7 @@ _LONGEST_BLOCK = 128
 
 def threshold_for(arl0: float) -> float:
     """The limit of a chart with a unit tilt, when the charts share the false alarms equally."""
-    return math.log(arl0 * _IN_ALL_STREAMS.sum() * _UNIT_RATE)
+    return math.log(arl0 * _DISTINCT * _UNIT_RATE)
 
 
 def tilted_charts(scores: np.ndarray) -> np.ndarray:
@@ -75,7 +76,7 @@ def excess_of(scores: np.ndarray, bounds: np.ndarray, charts: np.ndarray) -> np.
 
 def limits_of(charts: np.ndarray, excess: np.ndarray, threshold: float, independent: float) -> np.ndarray:
     """The CUSUMs' limits, when their fit rests on so many independent readings."""
-    lawful = np.maximum(threshold + np.log(_RATES / _UNIT_RATE), threshold / 2) * (1 + CAUTION / independent)
+    lawful = np.maximum(threshold + np.log(_RATES / _UNIT_RATE), threshold / 2) * (1 + CAUTION / math.sqrt(independent))
     # No habit may hide a shift that gives full scores for twice as long as a plain step takes to show.
     plain = 2 * SETTLE * (np.abs(charts[TILT]) - charts[ALLOWANCE])
     steepest = (SOURCES == SHIFT) & (np.abs(TILTS) == max(_TILTS[SHIFT]))

@@ -25,6 +25,7 @@ type Period = float | str
 DAY = 86_400.0
 _DURATIONS = {"day": "1D", "week": "7D", "month": "1M", "year": "1Y"}
 _FINER = 4
+_SPARSEST = 8
 # Times that mostly fail to rise are only labels.
 _MOSTLY = 0.9
 
@@ -129,8 +130,13 @@ def learn_season(
     # A step hides a season, but the edges of an on-off season are steps too. So both guesses are tried.
     left = x - former.at(rows)
     steps = plain_steps(left)
-    guesses = [levels_between(left, steps)] + [np.zeros(len(x))] * bool(len(steps))
-    rivals = [_season_in(x - guess, rows, clock, asked) for guess in guesses]
+    rivals = [_season_in(x - levels_between(left, steps), rows, clock, asked)]
+    if len(steps):
+        rivals.append(_season_in(x, rows, clock, asked))
+    # A few cycles of long plateaus make no clear line in the spectrum.
+    if asked is None and len(steps) > LEAST_CYCLES + 1:
+        lag = _likeliest_lag(_without_wild_values(x), clock.steps(rows), 2 * SETTLE, math.inf)
+        rivals.append(_season_in(x, rows, clock, (float(lag * stride),)))
     if not any(each.periods for each in rivals):
         return best
     if asked is None and len(steps):
@@ -171,11 +177,34 @@ def _season_in(x: np.ndarray, rows: np.ndarray, clock: Clock, asked: tuple[Perio
     for _ in range(MOST_FOUND_SEASONS if asked is None else 0):
         if (profile := discovered(left, grid, tuple(each.cycle for each in profiles))) is None:
             break
+        profile = _with_sharp_edges(left, grid, profile)
         periods.append(profile.cycle.period * clock.stride)
         profiles.append(profile)
         left = left - profile.values
     tables = tuple(unit * _table(each) for each in profiles)
     return Season(clock, tuple(periods), tables, sum(each.n_parameters for each in profiles), len(x))
+
+
+def _with_sharp_edges(x: np.ndarray, grid: Grid, profile: Profile) -> Profile:
+    """The profile at a nearby whole period, if that fits better. A few cycles leave the spectrum's in doubt."""
+    period = profile.cycle.period
+    doubt = period * period / grid.span / 2
+    if doubt < 1 or (lag := _likeliest_lag(x, grid.steps, period - doubt, period + doubt)) in (0, period):
+        return profile
+    return max(profile, fit_profile(x, grid.cycle(lag)), key=lambda each: each.evidence)
+
+
+def _likeliest_lag(x: np.ndarray, steps: np.ndarray, least: float, most: float) -> int:
+    """The whole lag, up to half the span, at which the variogram is lowest. 0 if there is none to try."""
+    slots = np.rint(steps - steps[0]).astype(np.int64)
+    lags = np.arange(math.ceil(least), int(min(most, (slots[-1] + 1) / LEAST_CYCLES)) + 1)
+    if not len(lags) or slots[-1] > _SPARSEST * len(x):
+        return 0
+    z, size = (x - x.mean()) / (np.ptp(x) or 1.0), 2 << int(slots[-1]).bit_length()
+    seen, once, twice = (np.fft.rfft(np.bincount(slots, z**power), size) for power in range(3))
+    squares = np.fft.irfft(2 * (twice * seen.conj()).real - 2 * np.abs(once) ** 2)[lags]
+    pairs = np.fft.irfft(np.abs(seen) ** 2)[lags]
+    return int(lags[np.where(pairs > len(x) / 8, squares / np.maximum(pairs, 1), np.inf).argmin()])
 
 
 def _without_wild_values(x: np.ndarray) -> np.ndarray:
@@ -189,7 +218,7 @@ def _description(x: np.ndarray, rows: np.ndarray, season: Season) -> float:
     steps = plain_steps(left)
     left = left - levels_between(left, steps)
     size = float(deviation(left)) + 1e-3 * float(np.abs(x).mean())
-    variance = np.mean(np.minimum((left / size) ** 2, EVIDENCE)) * season.optimism + 1e-2
+    variance = np.mean(np.minimum((left / size) ** 2, EVIDENCE)) * math.sqrt(season.optimism) + 1e-2
     return n * (math.log(variance) + 2 * math.log(size)) + EVIDENCE * math.log(n) * len(steps)
 
 
