@@ -34,7 +34,9 @@ def load(path: str | os.PathLike[str]) -> Any:
     ...     cpt.load(pathlib.Path(folder, "fit.json")).changepoints
     array([3])
     """
-    versions = {writing.FORMAT: writing.VERSION} | dict.fromkeys(monitor_saving.FORMATS, monitor_saving.VERSION)
+    versions = {writing.FORMAT: writing.VERSION} | dict.fromkeys(
+        monitor_saving.FORMATS, monitor_saving.VERSION
+    )
     document = read_document(path, versions)
     try:
         if document["format"] == writing.FORMAT:

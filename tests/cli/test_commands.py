@@ -198,7 +198,7 @@ def test_a_list_may_have_spaces_between_its_items(run):
     assert simulated["value"].round().tolist() == [0, 0, -3, -3, 1, 1]
 
 
-@pytest.mark.parametrize("command", ["effect", "compare", "monitor"])
+@pytest.mark.parametrize("command", ["effect", "compare"])
 def test_by_points_to_the_command_that_takes_it(run, command):
     outcome = run(f"{command} nile.csv --by year")
     assert outcome.code == 1

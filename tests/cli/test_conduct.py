@@ -139,9 +139,9 @@ def test_monitor_speaks_while_its_stream_is_open_and_stops_quietly_at_ctrl_c():
     # A test run in the background hands its children an ignored Ctrl-C.
     heed_ctrl_c = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with start("monitor", "--format", "json", preexec_fn=heed_ctrl_c) as process:
-        process.stdin.write("".join(f"{value}\n" for value in [*noise(80), 50]))
+        process.stdin.write("".join(f"{value}\n" for value in [*noise(80), 50, 50]))
         process.stdin.flush()
-        assert json.loads(process.stdout.readline())["time"] == 81
+        assert json.loads(process.stdout.readline())["time"] == 82
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 130

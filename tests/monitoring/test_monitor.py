@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 
 import cptkit as cpt
+from benchmarks.monitor import STREAMS
 from cptkit.detectors.sequential.cpm_monitor import MODELS
 from cptkit.monitoring.monitor import Monitor
 from cptkit.registry import MONITORS
@@ -52,7 +53,8 @@ def kind(request):
 
 def test_an_alarm_follows_each_change_and_says_where_it_was(kind):
     alarms = kind.alarms(kind.stream())
-    assert list(alarms.columns) == ["time", "cp", "statistic", "threshold"]
+    assert list(alarms.columns)[:5] == ["time", "cp", "statistic", "threshold", "size"]
+    assert alarms["size"].tolist() == pytest.approx([6, -6], abs=2.5)
     assert alarms["cp"].tolist() == kind.truth
     assert (alarms["time"] - [150, 500]).between(1, 10).all()
     assert (alarms["statistic"] > alarms["threshold"]).all()
@@ -124,6 +126,65 @@ def test_a_saved_or_pickled_monitor_resumes_with_the_same_alarms(kind, stop, tmp
         assert repr(each) == repr(watch)
 
 
+def test_alarms_have_the_labels_of_their_rows_however_they_arrive(kind, tmp_path):
+    x = pd.DataFrame(kind.stream(), pd.date_range("2024-03-30", periods=800, freq="5min", tz="Europe/Berlin"))
+    whole, watch = kind.monitor(100).update(x), kind.monitor(100)
+    assert whole["label"].tolist() == x.index[99 + whole["time"]].tolist()
+    assert whole["cp_label"].tolist() == x.index[100 + whole["cp"]].tolist()
+    assert list(watch.update(x[:251]).columns) == list(whole.columns)
+    watch.save(tmp_path / "watch.json")
+    watch = cpt.load(tmp_path / "watch.json")
+    watch.update(x[251:])
+    pd.testing.assert_frame_equal(watch.tidy(), whole)
+
+
+def shifted(kind, n, at, size, bad=()):
+    x = kind.data(n)
+    x[at:] += size
+    x[list(bad)] = -999
+    return x
+
+
+@pytest.mark.parametrize(
+    ("baseline", "bad", "at"),
+    [(None, [10], 200), (None, [100, 101], 400), (None, [100, 110], 400), (8, [9], 200)],
+)
+def test_bad_readings_blind_no_monitor(kind, baseline, bad, at):
+    alarms = kind.monitor(baseline).update(shifted(kind, at + 50, at, 5, bad))
+    assert (alarms["time"] + (baseline or 0) - at).between(1, 10).any()
+
+
+def test_a_bad_reading_on_the_unwatched_side_blinds_nothing():
+    x = shifted(Kind("cusum"), 450, 400, 3, [100])
+    assert cpt.monitor("cusum", side="up").update(x)["time"].between(401, 410).tolist() == [True]
+
+
+@pytest.mark.parametrize("later", [60, 200])
+def test_a_long_baseline_means_no_long_blind_spell(kind, later):
+    x = shifted(kind, 1400, 1100, 6)
+    x[1100 + later :] += 6
+    times = kind.monitor(x[:1000]).update(x[1000:])["time"]
+    assert (times - 100 - later).between(1, 12).any()
+
+
+@pytest.mark.parametrize("method", [name for name in MONITORS if name != "auto"])
+@pytest.mark.parametrize(
+    ("stream", "fault"), [("AR(0.7)", "autocorrelated"), ("t(3)", "heavy tails"), ("Poisson(2)", "counts")]
+)
+def test_a_baseline_that_breaks_the_assumptions_is_named_once(method, stream, fault):
+    x = STREAMS[stream].draw(np.random.default_rng(0), 3000)
+    with pytest.warns(UserWarning, match=f'{fault}.*"auto"') as caught:
+        cpt.monitor(method, 1000).update(x[:, None])
+    assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_baseline_that_meets_them_draws_no_warning():
+    for seed in range(100):
+        cpt.monitor("focus", noise(30 * (1 + seed % 20), seed))
+    cpt.monitor("cpm", np.random.default_rng(0).standard_t(3, 500), statistic="Mann-Whitney")
+
+
 def test_a_refused_update_changes_nothing(kind):
     x, watch = kind.stream(), kind.monitor(100)
     watch.update(x[:200])
@@ -142,7 +203,7 @@ def test_an_interrupted_update_changes_nothing(monkeypatch):
     def interrupt():
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(watch._watcher, "restart", interrupt)
+    monkeypatch.setattr(watch._test, "_restart", interrupt)
     with pytest.raises(KeyboardInterrupt):
         watch.update(9 + noise(50))
     np.testing.assert_equal(watch.__getstate__(), before)
@@ -151,13 +212,18 @@ def test_an_interrupted_update_changes_nothing(monkeypatch):
 def test_a_state_that_would_lead_a_kernel_astray_is_refused(kind):
     watch = kind.monitor(kind.data(100))
     watch.update(kind.data(20))
+    learned = (("state", np.zeros(2)), ("sums", np.zeros((2, 3))), ("to_learn", -1))
     for name, value in (
-        ("counts", np.array([-1])),
-        ("counts", np.array([2**63 - 1])),
-        ("counts", np.ones(1)),
-        ("counts", np.ones(9, int)),
-        ("moments", np.array([-5.0])),
-        ("moments", np.array([np.nan])),
+        learned
+        if kind.method == "auto"
+        else (
+            ("counts", np.array([-1])),
+            ("counts", np.array([2**63 - 1])),
+            ("counts", np.ones(1)),
+            ("counts", np.ones(9, int)),
+            ("moments", np.array([-5.0])),
+            ("moments", np.array([np.nan])),
+        )
     ):
         state = watch.__getstate__()
         state["test"][name] = value
@@ -169,7 +235,7 @@ def test_a_file_with_one_wrong_number_is_refused(tmp_path):
     path = tmp_path / "watch.json"
     cpt.monitor("cusum", noise(100)).save(path)
     document = json.loads(path.read_text())
-    assert (document["format"], document["version"]) == ("cptkit.monitor", 1)
+    assert (document["format"], document["version"]) == ("cptkit.monitor", 2)
     document["state"]["test"]["moments"]["$array"][3] += 1
     path.write_text(json.dumps(document))
     with pytest.raises(ValueError, match=r"corrupt.*checksum"):
@@ -190,7 +256,7 @@ def test_memory_does_not_grow_with_points_fed_one_at_a_time():
 
 
 def test_altering_one_updates_table_does_not_reach_the_next():
-    watch = cpt.monitor()
+    watch = cpt.monitor("focus")
     watch.update(1.0)["note"] = "mine"
     assert list(watch.update(1.0).columns) == list(watch.tidy().columns)
     watch.update(1.0).loc[0] = 1
@@ -213,7 +279,7 @@ def test_every_container_is_an_update():
     watch = cpt.monitor()
     for point in (1, np.float32(1), np.int8(1), np.array(1.0), None, pd.NA, np.nan, np.ma.masked, [], [1]):
         assert watch.update(point).empty
-    assert (watch.n_seen, watch._watcher.still_to_learn) == (9, 25)
+    assert (watch.n_seen, watch._test.still_to_learn) == (9, 25)
 
 
 def test_ocd_takes_single_rows_and_refuses_columns_in_another_order():
@@ -238,7 +304,7 @@ def test_a_known_baseline_is_kept_after_an_alarm():
     ("arguments", "message"),
     [
         ({"method": "focuss"}, "Did you mean 'focus'"),
-        ({"k": 0.5}, "no option 'k'.*Valid options: arl0, mean, sigma, threshold"),
+        ({"method": "focus", "k": 0.5}, "no option 'k'.*Valid options: arl0, mean, sigma, threshold"),
         ({"arl0": 500, "threshold": 9}, "one or the other"),
         ({"arl0": 1}, "at least 20"),
         ({"baseline": [1, 2, np.nan]}, "too short.*has 2"),
@@ -273,6 +339,8 @@ def test_a_monitor_prints_and_plots_its_latest_points_and_alarms(tmp_path):
     assert watch.glance()[["n_seen", "n_alarms", "learning"]].iloc[0].tolist() == [5000, 2, False]
     plot = watch.plot()
     np.testing.assert_array_equal(plot.data[["time", "value"]].T, [np.arange(3000, 5000), x[-2000:]])
+    band = next(each.geom.data for each in plot.layers if type(each.geom).__name__ == "geom_ribbon")
+    assert band[["lower", "upper"]].iloc[0].tolist() == pytest.approx([2, 8], abs=0.3)
     plot.save(tmp_path / "plot.png", dpi=30, verbose=False)
 
 

@@ -1,4 +1,4 @@
-"""Format 1 of a saved monitor is pinned: a change to it needs a new version and a migration."""
+"""The saved forms of a monitor are pinned: a change to one needs a new version and a migration."""
 
 import json
 from pathlib import Path
@@ -9,11 +9,16 @@ import pytest
 
 import cptkit as cpt
 from cptkit.result.encoding import decode
-from tests.support import noise
+from tests.support import noise, shared
 
 # Release 0.1.0 wrote each line, after a baseline of 10 and the first 50 rows of the stream.
 PINNED = Path(__file__).with_name("format_1.jsonl").read_text().splitlines()
 STREAM = pd.DataFrame(noise((90, 2)).round(2) + np.repeat([0, 6, 0], 30)[:, None], columns=["a", "b"])
+# format_2.json is the default monitor after a baseline of 60 and 50 more of these.
+SEASONAL = pd.Series(
+    noise(160).round(2) + np.tile([0, 9, 3, -5], 40) + np.repeat([0, 8, 0], [80, 60, 20]),
+    pd.date_range("2024-01-01", periods=160, freq="6h"),
+)
 
 
 @pytest.fixture(params=PINNED, ids=lambda line: json.loads(line)["state"]["request"]["method"])
@@ -32,24 +37,23 @@ def test_a_file_of_format_1_resumes_as_if_it_had_never_stopped(pinned):
     resumed = cpt.load(path)
     assert (resumed.n_seen, len(resumed.tidy())) == (40, 1)
     assert resumed.update(rest)["cp"].tolist() == live.update(rest)["cp"].tolist() == [50]
-    pd.testing.assert_frame_equal(resumed.tidy(), live.tidy())
+    expected = live.tidy()
+    expected.loc[0, "size"] = np.nan  # format 1 had none
+    pd.testing.assert_frame_equal(*(each.iloc[:, :5] for each in (resumed.tidy(), expected)))
 
 
-def assert_same(ours, theirs):
-    """Equal JSON, but for the last digits of numbers, which depend on the processor."""
-    assert type(ours) is type(theirs)
-    if isinstance(ours, dict):
-        assert ours.keys() == theirs.keys()
-        ours, theirs = list(ours.values()), [theirs[key] for key in ours]
-    if isinstance(ours, list):
-        for pair in zip(ours, theirs, strict=True):
-            assert_same(*pair)
-    else:
-        assert ours == pytest.approx(theirs)
+def test_a_file_of_format_1_is_saved_again_in_format_2_and_keeps_its_ways(tmp_path):
+    """Release 0.1.0 relearned from as many points as its baseline had, here 40."""
+    watch = cpt.load(shared("saved/1/monitor_focus.json"))
+    watch.save(tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_text())["version"] == 2
+    watch = cpt.load(tmp_path / "again.json")
+    assert watch.update([99.0])["size"].item() == pytest.approx(99, abs=0.5)
+    assert "40 more observations" in repr(watch)
 
 
-def test_today_a_monitor_is_saved_in_that_form(pinned, tmp_path):
-    path, live, _ = pinned
-    live.save(tmp_path / "live.json")
-    ours, theirs = (json.loads(each.read_text()) for each in (tmp_path / "live.json", path))
-    assert_same(ours | {"sha256": ""}, theirs | {"sha256": ""})
+def test_a_file_of_format_2_resumes_as_if_it_had_never_stopped():
+    resumed, live = cpt.load(Path(__file__).with_name("format_2.json")), cpt.monitor(baseline=60)
+    resumed.update(SEASONAL[110:])
+    assert resumed.tidy()["cp"].tolist() == live.update(SEASONAL)["cp"].tolist() == [20, 80]
+    assert resumed.tidy()["cp_label"].tolist() == SEASONAL.index[[80, 140]].tolist()

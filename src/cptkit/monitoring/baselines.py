@@ -56,7 +56,7 @@ def _shape(rows: np.ndarray, z: np.ndarray) -> str:
     outlying = np.count_nonzero(gaps > deviation * math.sqrt(t_square_at(_OUTLYING, len(rows) / 2)))
     if deviation.all() and outlying > max(_FEW, rows.size / 100):
         return "has outliers or heavy tails"
-    if np.mean(z**3) ** 2 > max(0.25, (CLIP + 1) ** 2 * 6 / z.size):
+    if deviation.all() and np.mean(z**3) ** 2 > max(0.25, (CLIP + 1) ** 2 * 6 / z.size):
         return "is skewed"
     return "has two modes" if len(z) > 2 * _SHORTEST_JUDGED and has_two_modes(z.ravel()) else ""
 

@@ -38,7 +38,9 @@ class Labels:
             return Times(seconds_of(local), True)
         if isinstance(labels, pd.TimedeltaIndex) and not self.dated:
             return Times(labels.total_seconds().to_numpy())
-        return Times(labels.to_numpy(float) if labels.dtype.kind in "iuf" and not self.dated else None, self.dated)
+        return Times(
+            labels.to_numpy(float) if labels.dtype.kind in "iuf" and not self.dated else None, self.dated
+        )
 
     def add(self, labels: pd.Index | None, clock: int, n: int, found: list[Alarm], dated: bool) -> None:
         """Take n rows from this position on, and label the alarms that they raised."""
@@ -72,7 +74,11 @@ class Labels:
             local = LabelCalendar(pd.Index(labels.astype(str))).local
             labels = labels if local is None else pd.Series(local)
         is_time = labels.dtype.kind in "Mmiuf" or isinstance(labels.dtype, pd.PeriodDtype)
-        return pd.Index(labels) if is_time and labels.is_monotonic_increasing else pd.Index(positions, name="time")
+        return (
+            pd.Index(labels)
+            if is_time and labels.is_monotonic_increasing
+            else pd.Index(positions, name="time")
+        )
 
     def described(self) -> dict[str, Any]:
         if self.dtype is None:
@@ -95,7 +101,9 @@ class Labels:
             return cls(alarms=every[REMEMBERED:].tolist())
         known = np.unpackbits(np.frombuffer(bytes.fromhex(saved["known"]), np.uint8), count=len(every))
         every[known.astype(bool)] = index.to_numpy(object)
-        return cls(every[:REMEMBERED], every[REMEMBERED:].tolist(), index.dtype, saved["dated"], saved["latest"])
+        return cls(
+            every[:REMEMBERED], every[REMEMBERED:].tolist(), index.dtype, saved["dated"], saved["latest"]
+        )
 
 
 def seconds_of(dates: np.ndarray) -> np.ndarray:

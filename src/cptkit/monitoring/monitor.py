@@ -44,6 +44,14 @@ class Monitor(Printable):
         return self._request.method
 
     @property
+    def request(self) -> dict[str, Any]:
+        """The arguments of `monitor` that start one like it, with the baseline as a count."""
+        request = self._request
+        size = None if request.self_starting else request.size
+        named = {"method": self.method, "baseline": size, "mean": request.mean, "sigma": request.sigma}
+        return {name: value for name, value in named.items() if value is not None} | request.options
+
+    @property
     def settings(self) -> dict[str, Any]:
         """The settings as resolved, such as the threshold."""
         known = {"mean": self._request.mean, "sigma": self._request.sigma}
@@ -175,7 +183,9 @@ class Monitor(Printable):
     def _prepare(self, columns: int | None) -> None:
         """Set the test up. Until the width of the data is known, one column stands in."""
         built = self._request.built(columns or 1)
-        self._test = Restarting(self._request, columns or 1, self._latest) if isinstance(built, Watcher) else built
+        self._test = (
+            Restarting(self._request, columns or 1, self._latest) if isinstance(built, Watcher) else built
+        )
         self._columns, self._point = columns, np.empty((1, 1))
         self._recent = np.full((REMEMBERED, columns or 1), np.nan)
         self._no_alarms: pd.DataFrame | None = None

@@ -59,7 +59,10 @@ class Request:
             raise ValueError(
                 f"the baseline is too short: it needs {least} observations, and has {self.size}."
             )
-        return row.run(Baseline(int(min(self.size, longest or self.size)), columns, mean, sigma, guard=guard), **self.options)
+        return row.run(
+            Baseline(int(min(self.size, longest or self.size)), columns, mean, sigma, guard=guard),
+            **self.options,
+        )
 
 
 def _per_column(name: str, value: Any, columns: int, least: float) -> np.ndarray | None:

@@ -64,7 +64,9 @@ class Restarting:
             if self._learning:
                 start += self._learn(rows[start:], clock + start)
                 continue
-            used, cp, statistic, threshold = self._watcher.kernel(rows[start:], clock + start, *self._arguments)
+            used, cp, statistic, threshold = self._watcher.kernel(
+                rows[start:], clock + start, *self._arguments
+            )
             if not used:
                 break
             start += used

@@ -30,7 +30,9 @@ def alarm_plot(
     ).dropna()
     if len(band):
         edges = p9.aes(x="time", ymin="lower", ymax="upper")
-        plot += p9.geom_ribbon(edges, band.astype({"panel": order}), inherit_aes=False, fill=theme.FIT, alpha=0.18)
+        plot += p9.geom_ribbon(
+            edges, band.astype({"panel": order}), inherit_aes=False, fill=theme.FIT, alpha=0.18
+        )
     if shown.empty:
         return plot + p9.labs(caption="band: expected")
     lines = pd.DataFrame({"time": axis[raised]})

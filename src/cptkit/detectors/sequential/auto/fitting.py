@@ -56,7 +56,13 @@ class Fit:
 
 
 def fit_noise(
-    rows: np.ndarray, season: Season, events: np.ndarray, settled: int, threshold: float, lone: bool, former: Fit | None
+    rows: np.ndarray,
+    season: Season,
+    events: np.ndarray,
+    settled: int,
+    threshold: float,
+    lone: bool,
+    former: Fit | None,
 ) -> tuple[Fit, np.ndarray]:
     """The fit, and the filter's state after the last row. See `stretches` for `events` and `settled`."""
     seasonal, steps = season.at(rows), season.clock.steps(rows)
@@ -72,7 +78,9 @@ def fit_noise(
     floor = _least_deviation(rows[used, VALUE], seasonal[used])
     size = max(float(deviation(residuals)), floor)
     memory, shock = _memory(residuals, bounds, size)
-    fitted = Filter(*map(float, (*memory[:3], REACH * max(shock, floor), REACH * size, 1, memory.wanders, lone)))
+    fitted = Filter(
+        *map(float, (*memory[:3], REACH * max(shock, floor), REACH * size, 1, memory.wanders, lone))
+    )
     stretch = math.sqrt(season.optimism)
     model = fitted._replace(reach=stretch * fitted.reach, span=stretch * fitted.span)
 

@@ -121,7 +121,9 @@ def watch(scores: np.ndarray, charts: np.ndarray, sums: np.ndarray, ages: np.nda
 
 
 @kernel
-def excursions(scores: np.ndarray, bounds: np.ndarray, block: int, charts: np.ndarray, peaks: np.ndarray) -> None:
+def excursions(
+    scores: np.ndarray, bounds: np.ndarray, block: int, charts: np.ndarray, peaks: np.ndarray
+) -> None:
     """Note in `peaks[chart, b]` its highest excursion from block b. The charts restart at the `bounds`."""
     sums, blocks, work = np.empty(len(peaks)), np.empty(len(peaks), np.int64), 0
     for j in range(bounds.size - 1):

@@ -15,7 +15,15 @@ from cptkit.core.durations import as_duration
 from cptkit.detectors.sequential.auto import kernel
 from cptkit.detectors.sequential.auto.constants import ARCHIVE, GROWTH, LASTING, LOUDER, REACH, RECENT, SETTLE
 from cptkit.detectors.sequential.auto.fitting import Fit, first_state, fit_noise, gaussian_fit
-from cptkit.detectors.sequential.auto.history import EXPECTED, N_COLUMNS, POSITION, TICK, VALUE, WIDTH, History
+from cptkit.detectors.sequential.auto.history import (
+    EXPECTED,
+    N_COLUMNS,
+    POSITION,
+    TICK,
+    VALUE,
+    WIDTH,
+    History,
+)
 from cptkit.detectors.sequential.auto.limits import SOURCES
 from cptkit.detectors.sequential.auto.progress import Progress, Suspicion
 from cptkit.detectors.sequential.auto.regimes import ONE_MODE, level_of
@@ -50,7 +58,9 @@ class Learner:
         self, baseline: Baseline, settings: dict[str, Any], periods: tuple[Period, ...] | None, wanted: Wanted
     ) -> None:
         self.baseline, self._settings, self._periods, self._wanted = baseline, settings, periods, wanted
-        self._mean, self._sigma = (None if each is None else each.item() for each in (baseline.mean, baseline.sigma))
+        self._mean, self._sigma = (
+            None if each is None else each.item() for each in (baseline.mean, baseline.sigma)
+        )
         self._threshold, self.now = settings["threshold"], Progress(baseline.size)
         self._durations = [each for each in periods or () if isinstance(each, str)]
 
@@ -148,7 +158,9 @@ class Learner:
         """The readings until the next decision."""
         now = self.now
         if now.suspicion is not None:
-            return max(self._wanted.duration - (now.history.size - now.history.row_at(now.suspicion.position)), 1)
+            return max(
+                self._wanted.duration - (now.history.size - now.history.row_at(now.suspicion.position)), 1
+            )
         return now.to_learn or max(now.fit_due - now.count, 1)
 
     def _repeats(self, table: np.ndarray) -> np.ndarray:
@@ -165,7 +177,9 @@ class Learner:
         assert fit is not None
         seasonal = now.season.at(rows)
         x, spreads = rows[:, VALUE] - seasonal, fit.spread_at(seasonal)
-        steps = now.season.clock.steps(np.concatenate((now.history.rows[-1:] if now.count else rows[:1], rows)))
+        steps = now.season.clock.steps(
+            np.concatenate((now.history.rows[-1:] if now.count else rows[:1], rows))
+        )
         lags = (steps[1:] - steps[:-1]) / fit.spacing
         scores, state, passed = np.empty((len(rows), kernel.N_SCORES)), now.state.copy(), 0
         kernel.track(x, spreads, lags, fit.filter, fit.modes, state, scores)
@@ -335,4 +349,7 @@ class Learner:
         if readings is not None and readings.kinds == ("held",):
             fresh = np.flatnonzero(np.diff(rows[:, VALUE], prepend=np.nan))
             now.hold = int(len(rows) / len(fresh) * (4 + np.log(RECENT)))
-            now.history, now.repeats = History(rows[fresh], now.history.stride), len(rows) - 1 - int(fresh[-1])
+            now.history, now.repeats = (
+                History(rows[fresh], now.history.stride),
+                len(rows) - 1 - int(fresh[-1]),
+            )

@@ -76,7 +76,9 @@ def excess_of(scores: np.ndarray, bounds: np.ndarray, charts: np.ndarray) -> np.
 
 def limits_of(charts: np.ndarray, excess: np.ndarray, threshold: float, independent: float) -> np.ndarray:
     """The CUSUMs' limits, when their fit rests on so many independent readings."""
-    lawful = np.maximum(threshold + np.log(_RATES / _UNIT_RATE), threshold / 2) * (1 + CAUTION / math.sqrt(independent))
+    lawful = np.maximum(threshold + np.log(_RATES / _UNIT_RATE), threshold / 2) * (
+        1 + CAUTION / math.sqrt(independent)
+    )
     # No habit may hide a shift that gives full scores for twice as long as a plain step takes to show.
     plain = 2 * SETTLE * (np.abs(charts[TILT]) - charts[ALLOWANCE])
     steepest = (SOURCES == SHIFT) & (np.abs(TILTS) == max(_TILTS[SHIFT]))

@@ -65,7 +65,11 @@ class Progress:
         """In plain values and arrays. What was expected of a reading is kept only while it may be used."""
         rows, fit = self.history.rows, self.fit
         return vars(self) | {
-            "history": (rows[:, :EXPECTED].T.copy(), rows[-LOOK_BACK:, EXPECTED:].copy(), self.history.stride),
+            "history": (
+                rows[:, :EXPECTED].T.copy(),
+                rows[-LOOK_BACK:, EXPECTED:].copy(),
+                self.history.stride,
+            ),
             "season": vars(self.season) | {"clock": dict(vars(self.season.clock))},
             "fit": fit and vars(fit) | {"filter": tuple(fit.filter), "modes": tuple(fit.modes)},
             "suspicion": self.suspicion and tuple(self.suspicion),
@@ -79,7 +83,10 @@ class Progress:
         rows[:, :EXPECTED], rows[len(rows) - len(latest) :, EXPECTED:] = readings.T, latest
         if fit is not None:
             fit = Fit(**fit | {"filter": kernel.Filter(*fit["filter"]), "modes": Modes(*fit["modes"])})
-            if fit.charts.shape != (kernel.LIMIT + 1, N_CHARTS) or (fit.charts[kernel.SOURCE] != SOURCES).any():
+            if (
+                fit.charts.shape != (kernel.LIMIT + 1, N_CHARTS)
+                or (fit.charts[kernel.SOURCE] != SOURCES).any()
+            ):
                 raise ValueError("its charts are not those of this monitor")
         if saved["state"].shape != (kernel.N_STATE,) or saved["sums"].shape != (2, N_CHARTS):
             raise ValueError("its sums do not fit its charts")

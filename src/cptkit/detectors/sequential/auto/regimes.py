@@ -12,7 +12,6 @@ from cptkit.models.modes import SECOND, WORK_ROWS, Modes, fit_modes
 from cptkit.models.robust import median
 from cptkit.models.scaling_kernel import resolution
 
-
 ONE_MODE = Modes(1.0, 0.0, 0.0, 0.0, 1.0)
 
 _MOST_FITTED = 2048
@@ -80,7 +79,9 @@ def stretches(x: np.ndarray, events: np.ndarray, settled: int) -> tuple[list[sli
     modes = second_mode(max(reversed(pieces), key=lambda piece: min(len(piece), 2 * LASTING)))
     if modes.enter:
         levels = [level_of(piece[-LASTING:], modes) for piece in pieces]
-        x = np.concatenate([in_first_mode(each - at, modes) + at for each, at in zip(pieces, levels, strict=True)])
+        x = np.concatenate(
+            [in_first_mode(each - at, modes) + at for each, at in zip(pieces, levels, strict=True)]
+        )
     steps = plain_steps(x)
     near = (steps[:, None] >= events[:, 0] - SETTLE // 2) & (steps[:, None] <= events[:, 1])
     # A change that was no plain step stays in the stretch before it, where it counts towards a habit.

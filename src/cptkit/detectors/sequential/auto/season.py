@@ -1,7 +1,7 @@
 """A stream's seasons, in a form that can be carried forward in time."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
@@ -153,7 +153,9 @@ def _renewed(x: np.ndarray, rows: np.ndarray, season: Season) -> Season:
         return season
     left = x - season.at(rows)
     newer = _season_in(x - levels_between(left, plain_steps(left)), rows, season.clock, season.periods)
-    if _description(x, rows, newer) < _description(x, rows, season) - len(x) * math.log(2):  # half the variance
+    if _description(x, rows, newer) < _description(x, rows, season) - len(x) * math.log(
+        2
+    ):  # half the variance
         season = newer
     return _renewed(x, rows, season)
 
@@ -228,7 +230,11 @@ def _table(profile: Profile) -> np.ndarray:
 
 
 def _cycle(grid: Grid, period: Period, stride: int) -> Cycle:
-    return grid.lasting(as_duration("period", period)) if isinstance(period, str) else grid.cycle(period / stride)
+    return (
+        grid.lasting(as_duration("period", period))
+        if isinstance(period, str)
+        else grid.cycle(period / stride)
+    )
 
 
 def _dates(ticks: np.ndarray) -> np.ndarray:

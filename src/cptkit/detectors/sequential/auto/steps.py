@@ -32,7 +32,7 @@ def plain_steps(x: np.ndarray) -> np.ndarray:
         start, (before, after) = first + block * _BLOCK, levels[[block, block + 2]]
         rise = np.clip((x[start : start + 3 * _BLOCK] - before) / (after - before), 0, 1)
         place = start + 1 + int((rise - 0.5).cumsum().argmin())
-        if SETTLE <= place - (places[-1] if places else 0) and place + SETTLE <= len(x):
+        if place - (places[-1] if places else 0) >= SETTLE and place + SETTLE <= len(x):
             beyond = (x[place - SETTLE : place + SETTLE] - before) / (after - before) > 0.5
             if min(1 - beyond[:SETTLE].mean(), beyond[SETTLE:].mean()) >= _SHARE:
                 places.append(place)

@@ -8,7 +8,6 @@ from cptkit.detectors.sequential.auto.constants import REACH
 from cptkit.detectors.sequential.auto.regimes import in_first_mode, level_of
 from cptkit.detectors.sequential.auto.steps import deviation
 from cptkit.models.modes import Modes
-from cptkit.models.robust import median
 
 # Readings that favour the old state by this log-likelihood ratio have gone back to it.
 _RETURNED = 3.0
@@ -44,7 +43,9 @@ def change_in(residuals: np.ndarray, head: int, span: float, modes: Modes, in_sp
         kind, size = "var", float(deviation(in_first_mode(residuals, modes) if louder else inner)) - sigma
     else:
         if modes.enter:
-            evidence = (np.abs(in_first_mode(residuals, modes)).clip(max=span) - np.abs(inner).clip(max=span)) / sigma
+            evidence = (
+                np.abs(in_first_mode(residuals, modes)).clip(max=span) - np.abs(inner).clip(max=span)
+            ) / sigma
         else:
             evidence = _for_shift(residuals, first, span)
         level = level_of(residuals, modes) if modes.enter else float(np.median(residuals))
