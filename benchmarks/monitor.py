@@ -11,6 +11,7 @@ import json
 import tempfile
 import time
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -111,7 +112,7 @@ def resumes_alike(x, rng, pieces=12, **options):
     watch = cpt.monitor(**options)
     with tempfile.TemporaryDirectory() as folder:
         cuts = [0, *np.sort(rng.integers(len(x), size=pieces - 1)), len(x)]
-        for start, stop in zip(cuts, cuts[1:], strict=False):
+        for start, stop in pairwise(cuts):
             watch.update(x[start:stop])
             watch.save(Path(folder, "watch.json"))
             watch = cpt.load(Path(folder, "watch.json"))
@@ -157,9 +158,7 @@ def main():
         ).mean()
         for method in ("auto", "focus")
     )
-    print(
-        f"\nMean delay for a shift of 1: {ours:.1f}, against {theirs:.1f} for focus: {ours / theirs:.2f} times"
-    )
+    print(f"\nMean delay for a shift of 1: {ours:.1f}, against {theirs:.1f} for focus ({ours / theirs:.2f}x)")
     print(f"The same alarms in pieces, saved and resumed: {sum(alike)} of {len(alike)} streams")
     x = rng.normal(size=1_000_000)
     ours, theirs = np.min([[seconds(method, x) for method in ("auto", "focus")] for _ in range(3)], axis=0)

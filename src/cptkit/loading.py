@@ -24,7 +24,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     Returns
     -------
     Segmentation or Monitor
-        Whichever was saved. The state of `cptkit monitor --by` is a dict, from each series' names to its monitor.
+        Whichever was saved. The state of `cptkit monitor --by` is a dict, from each series' names to its
+        monitor.
 
     Examples
     --------

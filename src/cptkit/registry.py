@@ -34,7 +34,7 @@ class Method:
     ci, fitted : whether it has intervals, and a fitted signal, of its own
     allows : which of "memory" and heavy "tails" it allows for in the noise. A fit that meets others says so
     online : whether it reads the series one observation at a time
-    monitor : whether `function` builds a `Watcher` or a `Learner` from a `Baseline`, and not a `Finding` from a `Sample`
+    monitor : whether `function` builds a `Watcher` or a `Learner` from a `Baseline`, and not a `Finding`
     inputs : the options that reach it inside that first argument, and so are not in its signature
     extra : for a method that needs an optional package, the extra and the module that it installs
     bulk : a function like `function` that takes many short series at once, as the rows of an array,

@@ -57,7 +57,7 @@ def test_each_chart_is_the_largest_sum_of_log_likelihood_ratios_that_ends_now():
         if carry:
             ratios = tilt * scores[:, int(source)] - allowance
             assert total == pytest.approx(max(ratios[start:].sum() for start in range(201)))
-            assert np.exp(ratios).mean() == pytest.approx(1, abs=0.1)
+            assert 0.8 < np.exp(ratios).mean() < 1.01  # a little is kept for scores not yet seen
 
 
 def test_a_lone_spike_is_no_change_unless_asked_for():
@@ -123,7 +123,7 @@ def test_a_season_that_changes_is_learned_again():
 @pytest.mark.parametrize("dated", [False, True])
 def test_it_finds_a_week_that_its_baseline_could_not_show(dated):
     times = pd.date_range("2024-01-01", periods=7 * 7 * 96, freq="15min")
-    x = step(len(times), 4500, 5) + 20 * (times.hour.isin(range(8, 18)) & (times.dayofweek < 5))
+    x = step(len(times), 4500, 5) + 20 * (times.hour.isin(range(8, 18)) & (times.day_of_week < 5))
     found = alarms(pd.Series(x, times) if dated else x, 50)
     assert found["cp"][found["time"] > 3 * 7 * 96].tolist() == [4500]
 
@@ -153,7 +153,7 @@ def test_held_readings_count_once():
 def test_a_constant_baseline_with_a_bad_reading_hides_no_small_step():
     x = np.repeat([7.0, 7.5], [700, 50])
     x[10] = -999
-    assert alarms(x)[["cp", "size"]].to_numpy().tolist() == [[700, 0.5]]
+    assert alarms(x)[["cp", "size"]].to_numpy().round(9).tolist() == [[700, 0.5]]
 
 
 def test_a_known_mean_and_sigma_are_kept():

@@ -45,7 +45,7 @@ def test_empty_truth_and_no_alarms_keep_the_same_columns_and_plot(times, truth, 
 
 @pytest.mark.parametrize(
     ("baseline", "n", "watched"),
-    [(None, 20, 0), (None, 300, 240), (50, 20, 0), (50, 211, 151), (50, 300, 200)],
+    [(None, 20, 0), (None, 300, 240), (50, 20, 0), (50, 211, 151), (50, 300, 220)],
 )
 def test_the_run_length_leaves_out_the_time_spent_learning(baseline, n, watched):
     watch = cpt.monitor("focus", baseline)

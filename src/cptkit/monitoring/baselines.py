@@ -26,7 +26,7 @@ def robust_moments(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def without_bad_readings(rows: np.ndarray) -> np.ndarray:
     """The rows, with the median in place of any value that Gaussian noise could not have given."""
     centre, gaps, deviation = _about_the_median(rows)
-    # The median deviation is worth about half as many values. Where most are tied, the few that are not are bad.
+    # The median deviation is worth about half as many values. Where most are tied, the largest few go.
     reach = deviation * math.sqrt(t_square_at(_BAD, max(len(rows) / 2, 1)))
     tied = np.sort(gaps, axis=0)[max(len(rows) - 1 - _FEW, 0)] * _BAD * 2
     return np.where(gaps > np.where(deviation > 0, reach, tied), centre, rows)
@@ -46,7 +46,8 @@ def broken_assumption(rows: np.ndarray, method: str, ranked: bool) -> str:
         fault = f"{shape}, and {method} assumes Gaussian noise"
     else:
         return ""
-    return f'The baseline {fault}, so false alarms will come sooner than arl0 says. The default monitor, "auto", allows for that.'
+    remedy = 'The default monitor, "auto", allows for that.'
+    return f"The baseline {fault}, so false alarms will come sooner than arl0 says. {remedy}"
 
 
 def _shape(rows: np.ndarray, z: np.ndarray) -> str:

@@ -109,7 +109,7 @@ def delay(monitor: Monitor, truth: Any) -> Delays:
             "baseline. A change that it has not reached counts as missed.",
             stacklevel=2,
         )
-    alarms = monitor.tidy()
+    alarms = monitor.tidy()[["time", "cp"]]
     times = alarms["time"].to_numpy()
     first = times.searchsorted(changes, side="right")
     detected = first < np.append(first[1:], len(times))[: len(first)]

@@ -80,7 +80,7 @@ class Monitor(Printable):
 
     @property
     def model(self) -> "Model | None":
-        """The seasons and noise that it has learned, or None if it learns none or is still in its baseline."""
+        """The seasons and noise that it has learned, or None if it has learned none."""
         return self._test.model
 
     def update(self, values: Any) -> pd.DataFrame:
@@ -132,7 +132,7 @@ class Monitor(Printable):
         return pd.DataFrame([{"method": self.method, **self.settings, **counts, "learning": learning}])
 
     def plot(self) -> "ggplot":
-        """Plot the latest 2,000 points (of six columns at most) against the expected band, with the alarms."""
+        """Plot the latest 2,000 points (of up to six columns) against the expected band, with the alarms."""
         from cptkit.plots.alarms import alarm_plot
 
         times = np.arange(max(self._clock - REMEMBERED, 0), self.n_seen)

@@ -38,7 +38,7 @@ class Request:
         return listed[0] if listed else None if self.row.multivariate else 1
 
     def built(self, columns: int, longest: int | None = None, guard: float = 0.0) -> Any:
-        """What the method makes of it: a `Watcher`, or a test that is complete. `longest` caps the baseline."""
+        """The method's `Watcher` or `Learner`. `longest` caps the baseline."""
         row = self.row
         valid = row.options.union(row.keywords or ())
         for name in self.options:

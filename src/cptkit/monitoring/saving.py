@@ -28,7 +28,7 @@ def document_of(state: dict[str, Any]) -> str:
 
 
 def group_document(documents: dict[tuple[str, ...], str]) -> str:
-    """Many monitors' documents as one. They come as text, so that only those that have moved are made again."""
+    """Many monitors' documents as one. As text, only those that have moved need be made again."""
     pairs = ", ".join(f"[{json.dumps(name)}, {text}]" for name, text in documents.items())
     return f'{{"format": "{GROUP_FORMAT}", "version": {VERSION}, "monitors": [{pairs}]}}'
 
@@ -46,7 +46,7 @@ def read_state(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def from_version_1(state: dict[str, Any]) -> dict[str, Any]:
-    """The state in today's form. It goes on as it would have, with no guard and its whole baseline to relearn.
+    """The state in today's form. It goes on as it would have, unguarded and with long baselines.
 
     Its earlier alarms have no size.
     """

@@ -42,7 +42,7 @@ class Watchlist:
     def feed(self, name: Name, rows: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
         """Yield tables of new alarms, each with the numbers of the rows that raised them.
 
-        The rows' times may be missing, repeat or step back. Those that a resumed monitor has seen are skipped.
+        The rows' times may be missing, repeat or step back. Any that a resumed monitor saw are skipped.
         """
         watch, first = self.add(name), self._first_unseen(name, rows.index)
         self.skipped += first

@@ -157,12 +157,11 @@ def _resumed(state: Path, asked: dict[str, Any], n_groups: int) -> dict["Name", 
         for option in asked.keys() - {"seed"}:
             if _plain(theirs.get(option)) != _plain(asked[option]):
                 raise ValueError(
-                    f"{state} was saved with {option}={theirs.get(option)}, not {asked[option]}. Leave that option out, or "
-                    "give --state a new file to start again."
+                    f"{state} was saved with {option}={theirs.get(option)}, not {asked[option]}. Leave "
+                    "that option out, or give --state a new file to start again."
                 )
-    say(
-        f"Resuming from {state}, after {counted(sum(each.n_seen for each in monitors.values()), 'observation')}."
-    )
+    n_seen = sum(each.n_seen for each in monitors.values())
+    say(f"Resuming from {state}, after {counted(n_seen, 'observation')}.")
     return monitors
 
 
@@ -271,8 +270,9 @@ def _sentence(name: "Name", alarm: dict[str, Any]) -> str:
     size = "unknown" if alarm["size"] is None else f"{alarm['size']:+.4g}"
     what = " in the noise's deviation" if alarm.get("kind") == "var" else ""
     what += f" in {alarm['column']}" if "column" in alarm else ""
+    series = f"{', '.join(name)}: " if name else ""
     sentence = (
-        f"{', '.join(name) + ': ' if name else ''}alarm at time {alarm['time']}{label('label')}: change at cp "
+        f"{series}alarm at time {alarm['time']}{label('label')}: change at cp "
         f"{alarm['cp']}{label('cp_label')}, size {size}{what}, statistic {statistic}, "
         f"threshold {alarm['threshold']:.4g}"
     )

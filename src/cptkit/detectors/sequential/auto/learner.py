@@ -223,7 +223,7 @@ class Learner:
         return model.reach if model.wanders else model.span
 
     def _judge(self, suspicion: Suspicion) -> Alarm | None:
-        """Raise the alarm, let the change pass in silence, drop the suspicion, or wait for another reading."""
+        """Raise the alarm, let the change pass, drop the suspicion, or wait for another reading."""
         now, wanted, fit = self.now, self._wanted, self.now.fit
         assert fit is not None
         start = now.history.row_at(suspicion.position)

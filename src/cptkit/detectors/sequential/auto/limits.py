@@ -1,9 +1,10 @@
 """The charts, and the limit of each.
 
-A chart is a CUSUM of log-likelihood ratios (Page 1954) between the scores as they have been and an exponential
-tilt of them. That holds for counts, skew and heavy tails alike. For independent scores, its excursions pass h
-at a rate near r exp(-h), where r depends on the tilt (Siegmund 1985). Real scores are not independent, so each
-chart is also run over the past, and its limit rises as far as the stream's habits pass that law.
+A chart is a CUSUM of log-likelihood ratios (Page 1954) between the scores as they have been and an
+exponential tilt of them. That holds for counts, skew and heavy tails alike. For independent scores, its
+excursions pass h at a rate near r exp(-h), where r depends on the tilt (Siegmund 1985). Real scores are not
+independent, so each chart is also run over the past, and its limit rises as far as the stream's habits
+pass that law.
 """
 
 import math

@@ -188,7 +188,7 @@ def _season_in(x: np.ndarray, rows: np.ndarray, clock: Clock, asked: tuple[Perio
 
 
 def _with_sharp_edges(x: np.ndarray, grid: Grid, profile: Profile) -> Profile:
-    """The profile at a nearby whole period, if that fits better. A few cycles leave the spectrum's in doubt."""
+    """The profile at a nearby whole period, if that fits better. Few cycles leave it in doubt."""
     period = profile.cycle.period
     doubt = period * period / grid.span / 2
     if doubt < 1 or (lag := _likeliest_lag(x, grid.steps, period - doubt, period + doubt)) in (0, period):

@@ -15,7 +15,8 @@ _RETURNED = 3.0
 
 def onset(residuals: np.ndarray, span: float) -> int:
     """The likeliest start of a shift that lasts to the end. The clipped residuals give a first guess."""
-    sums = (residuals.clip(-span, span) / span)[::-1].cumsum()
+    reach = max(span, float(np.abs(residuals[-2:]).min()))  # two readings far out are no spike
+    sums = (residuals.clip(-reach, reach) / reach)[::-1].cumsum()
     start = len(sums) - 1 - int((sums * sums / np.arange(1, len(sums) + 1)).argmax())
     evidence = _for_shift(residuals, float(np.median(residuals[start:])), span)
     return len(sums) - 1 - int(evidence[::-1].cumsum().argmax())
