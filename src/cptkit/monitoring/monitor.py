@@ -250,8 +250,8 @@ class Monitor(Printable):
                     "update in two dimensions, with time in rows, such as [row]."
                 )
             if self._columns is not None:
-                named = labels is not None and labels.inferred_type == "string"
-                rows, labels, names = rows.reshape(1, -1), None, tuple(labels) if named else None
+                names = tuple(labels) if labels is not None and labels.inferred_type == "string" else None
+                rows, labels = rows.reshape(1, -1), None
         if self._columns not in (None, rows.shape[1]):
             raise ValueError(
                 f"the update has {rows.shape[1]} columns, but the monitor watches {self._columns}."

@@ -10,7 +10,14 @@ from cptkit.detectors.sequential.auto import kernel
 from cptkit.detectors.sequential.auto.constants import LASTING, REACH, RECENT, SETTLE
 from cptkit.detectors.sequential.auto.history import N_COLUMNS, POSITION, VALUE
 from cptkit.detectors.sequential.auto.kernel import LIMIT, MODE, PEAK, SPREAD, Filter
-from cptkit.detectors.sequential.auto.limits import SOURCES, excess_of, limits_of, records_of, tilted_charts
+from cptkit.detectors.sequential.auto.limits import (
+    SOURCES,
+    TILTS,
+    excess_of,
+    limits_of,
+    records_of,
+    tilted_charts,
+)
 from cptkit.detectors.sequential.auto.regimes import in_first_mode, level_of, stretches
 from cptkit.detectors.sequential.auto.season import Season
 from cptkit.detectors.sequential.auto.steps import deviation
@@ -89,6 +96,10 @@ def fit_noise(
     scores = np.empty((len(used), kernel.N_SCORES))
     for part, first in zip(parts, bounds, strict=False):
         state = first_state(level_of(x[part][:LASTING], modes), modes)
+        if memory.wanders:  # it starts where the stretch does, which may be far from its level
+            state[[kernel.LAST, kernel.EARLIER]] = (
+                median(x[part][:3] - state[kernel.LEVEL]) / spreads[part.start]
+            )
         kernel.track(x[part], spreads[part], lags[part] / spacing, fitted, modes, state, scores[first:])
 
     charts, records = tilted_charts(scores), records_of(scores)
@@ -101,6 +112,8 @@ def fit_noise(
     charts[LIMIT] = limits_of(charts, excess, threshold, independent)
     # Gaussian noise passes this many deviations as seldom as a chart passes its limit.
     charts[LIMIT, SOURCES == PEAK] = np.maximum(records, model.span / REACH * math.sqrt(2 * threshold + 4))
+    if size == floor:  # most readings are tied already, so the noise cannot stop
+        charts[LIMIT, (SOURCES == SPREAD) & (TILTS < 0)] = np.inf
     if not modes.enter:
         charts[LIMIT, SOURCES == MODE] = np.inf
     return Fit(model, modes, knots, spacing, charts, excess, len(used)), state
@@ -139,7 +152,10 @@ def _memory(residuals: np.ndarray, bounds: np.ndarray, size: float) -> tuple[Arm
     if not any(memory[:3]):
         return memory, size
     shocks = memory.whiten(clipped[None] - z.mean())[0]
-    return memory, size * max(float(deviation(shocks)), math.sqrt(memory.variance) / 2)
+    # Ties, or a steady climb, are predicted exactly. The filter must still be free to follow the usual move.
+    return memory, size * max(
+        float(deviation(shocks)), math.sqrt(memory.variance) / 2, float(deviation(np.diff(z))) / 3
+    )
 
 
 def _spreads(residuals: np.ndarray, seasonal: np.ndarray) -> np.ndarray:

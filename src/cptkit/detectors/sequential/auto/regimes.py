@@ -70,8 +70,8 @@ def stretches(x: np.ndarray, events: np.ndarray, settled: int) -> tuple[list[sli
 
     Parameters
     ----------
-    events : (events, 2), the row at which each change began, and that from which its new level is known. For a
-        change of spread, they are the same
+    events : (events, 2), the row at which each change began, and that from which its new level is known.
+        For a change of spread, they are the same
     settled : the rows before this may hold a step that was no event. A later one is left to the charts
     """
     starts = np.unique(np.concatenate(([0], events[:, 0])))

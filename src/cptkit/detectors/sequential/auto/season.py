@@ -134,7 +134,8 @@ def learn_season(
     if len(steps):
         rivals.append(_season_in(x, rows, clock, asked))
     # A few cycles of long plateaus make no clear line in the spectrum.
-    if asked is None and len(steps) > LEAST_CYCLES + 1:
+    by_calendar = any(isinstance(period, str) for each in rivals for period in each.periods)
+    if asked is None and len(steps) > LEAST_CYCLES + 1 and not by_calendar:
         lag = _likeliest_lag(_without_wild_values(x), clock.steps(rows), 2 * SETTLE, math.inf)
         rivals.append(_season_in(x, rows, clock, (float(lag * stride),)))
     if not any(each.periods for each in rivals):
