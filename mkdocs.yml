@@ -34,6 +34,7 @@ nav:
       - Data with known truth: data.md
       - Power: power.md
       - Monitoring: monitoring.md
+      - The default monitor: monitoring-auto.md
       - Clusters: clusters.md
       - Compiling: compiling.md
       - With other libraries: libraries.md

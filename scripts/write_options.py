@@ -2,7 +2,7 @@
 
     python scripts/write_options.py
 
-A page asks for a table with the line `<!-- options of NAME -->` or `<!-- constants of auto -->`. The tables
+A page asks for a table with the line `<!-- options of NAME -->` or `<!-- constants of NAME -->`. The tables
 are committed, so that the pages can be read without building them, and a test fails when one is out of date.
 """
 
@@ -12,6 +12,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from cptkit.core.glossary import sections
+from cptkit.detectors.sequential.auto import constants as monitor_constants
 from cptkit.models import constants
 from cptkit.registry import MONITORS, TABLE
 
@@ -24,13 +25,14 @@ def with_tables(page: str) -> str:
 
     def block(found: re.Match[str]) -> str:
         opening, what, name = found.groups()
-        return f"{opening}\n{_options(name) if what == 'options' else _constants()}\n<!-- end of {what} -->\n"
+        return f"{opening}\n{_options(name) if what == 'options' else _constants(name)}\n<!-- end of {what} -->\n"
 
     return _BLOCK.sub(block, page)
 
 
-def _constants() -> str:
-    found = re.findall(r'^(\w+) = (.+)\n"""(.+)"""', inspect.getsource(constants), re.M)
+def _constants(name: str) -> str:
+    module = monitor_constants if name == "the monitor" else constants
+    found = re.findall(r'^(\w+) = (.+)\n"""(.+)"""', inspect.getsource(module), re.M)
     rows = [(f"`{name}`", f"{float(value):,g}", reason) for name, value, reason in found]
     return _table(("constant", "value", "meaning, and why"), rows)
 

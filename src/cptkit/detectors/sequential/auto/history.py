@@ -5,8 +5,9 @@ import numpy as np
 from cptkit.detectors.sequential.auto.constants import ARCHIVE, RECENT
 
 # The columns. TICK is the reading's time label as a number, in seconds for a date, or NaN.
-POSITION, TICK, VALUE, EXPECTED, WIDTH = range(5)
-N_COLUMNS = 5
+# EXPECTED allows for the readings just before. USUAL, the level and season, does not, and WIDTH is about it.
+POSITION, TICK, VALUE, EXPECTED, USUAL, WIDTH = range(6)
+N_COLUMNS = 6
 
 
 class History:

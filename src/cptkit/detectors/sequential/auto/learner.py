@@ -20,6 +20,7 @@ from cptkit.detectors.sequential.auto.history import (
     N_COLUMNS,
     POSITION,
     TICK,
+    USUAL,
     VALUE,
     WIDTH,
     History,
@@ -93,7 +94,7 @@ class Learner:
         centre, width = np.full((2, len(positions), 1), np.nan)
         rows = rows[np.isin(rows[:, POSITION], positions)]
         places = positions.searchsorted(rows[:, POSITION])
-        centre[places, 0], width[places, 0] = rows[:, EXPECTED], rows[:, WIDTH] * (CLIP / REACH)
+        centre[places, 0], width[places, 0] = rows[:, USUAL], rows[:, WIDTH] * (CLIP / REACH)
         return Band(centre - width, centre + width + (fit.modes.gap if fit else 0.0))
 
     def snapshot(self) -> dict[str, Any]:
@@ -190,7 +191,10 @@ class Learner:
             state = now.state.copy()
             kernel.track(x[:passed], spreads, lags, fit.filter, fit.modes, state, scores)
         rows[:, EXPECTED] = seasonal + scores[:, kernel.CENTRE]
-        rows[:, WIDTH] = spreads * (fit.filter.reach if fit.filter.wanders else fit.filter.span)
+        rows[:, USUAL] = (
+            rows[:, EXPECTED] if fit.modes.enter else rows[:, VALUE] - spreads * scores[:, kernel.DEVIATION]
+        )
+        rows[:, WIDTH] = spreads * fit.filter.span
         now.state = state
         now.history.add(rows[: passed or None])
         if passed:
