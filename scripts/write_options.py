@@ -25,7 +25,8 @@ def with_tables(page: str) -> str:
 
     def block(found: re.Match[str]) -> str:
         opening, what, name = found.groups()
-        return f"{opening}\n{_options(name) if what == 'options' else _constants(name)}\n<!-- end of {what} -->\n"
+        table = _options(name) if what == "options" else _constants(name)
+        return f"{opening}\n{table}\n<!-- end of {what} -->\n"
 
     return _BLOCK.sub(block, page)
 

@@ -72,6 +72,12 @@ def test_a_change_must_last_as_long_as_asked():
     assert alarms(x, min_duration=20)[["time", "cp"]].to_numpy().tolist() == [[750, 730]]
 
 
+def test_a_change_that_comes_while_a_burst_is_judged_is_not_lost():
+    x = step(3000, 700, 10, 715)
+    x[800:] -= 5
+    assert alarms(x, min_duration=500)["size"].tolist() == pytest.approx([-5], abs=2.5)
+
+
 @pytest.mark.parametrize("least", [4, "4%"])
 def test_small_changes_pass_until_they_add_up(least):
     x = 100 + step(2000, 700, 3)
@@ -141,7 +147,7 @@ def test_a_fast_stream_is_thinned_so_that_its_days_fit():
     watch = cpt.monitor(period="1D")
     watch.update(pd.Series(noise(len(times)) + 10 * np.sin(np.arange(len(times)) * np.pi / 21_600), times))
     assert watch.model.periods == pytest.approx((43_200,))
-    assert len(pickle.dumps(watch)) < 2_500_000
+    assert len(pickle.dumps(watch)) < 1_600_000
 
 
 def test_held_readings_count_once():
@@ -154,6 +160,10 @@ def test_a_constant_baseline_with_a_bad_reading_hides_no_small_step():
     x = np.repeat([7.0, 7.5], [700, 50])
     x[10] = -999
     assert alarms(x)[["cp", "size"]].to_numpy().round(9).tolist() == [[700, 0.5]]
+
+
+def test_a_steady_climb_is_no_change():
+    assert alarms(np.arange(2000.0)).empty
 
 
 def test_a_known_mean_and_sigma_are_kept():

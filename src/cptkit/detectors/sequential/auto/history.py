@@ -13,7 +13,7 @@ N_COLUMNS = 6
 class History:
     """A table that is only ever added to or replaced, so that a shallow copy keeps its state.
 
-    The latest readings are all there. Of the older ones, only those at every `stride`th position are.
+    The latest readings are all there. Of the older ones, only one in each `stride` positions is.
     """
 
     def __init__(self, rows: np.ndarray | None = None, stride: int = 1) -> None:
@@ -27,8 +27,7 @@ class History:
     @property
     def archive(self) -> np.ndarray:
         """Evenly thinned readings that reach as far back as any do."""
-        rows = self.rows
-        return rows if self.stride == 1 else rows[rows[:, POSITION] % self.stride == 0]
+        return self.rows[_thinned(self.rows, self.stride)[-ARCHIVE:]]
 
     def add(self, rows: np.ndarray) -> None:
         size = self.size + len(rows)
@@ -42,10 +41,17 @@ class History:
 
     def trimmed(self, seconds: float) -> "History":
         """Without the oldest readings. If the rest would span less than this, it is thinned instead."""
-        rows, stride = self.rows, self.stride
-        if len(self.archive) <= ARCHIVE:
+        if self.size <= ARCHIVE + RECENT:
             return self
-        if 0 < rows[-1, TICK] - self.archive[-ARCHIVE, TICK] < seconds:
+        rows, stride = self.rows, self.stride
+        while len(kept := _thinned(rows, stride)) > ARCHIVE:
+            if not 0 < rows[-1, TICK] - rows[kept[-ARCHIVE], TICK] < seconds:
+                break
             stride *= 2
-        kept = np.flatnonzero(rows[:, POSITION].astype(np.int64) % stride == 0)[-ARCHIVE:]
+        kept = kept[-ARCHIVE:]
         return History(np.concatenate((rows[kept[kept < len(rows) - RECENT]], rows[-RECENT:])), stride)
+
+
+def _thinned(rows: np.ndarray, stride: int) -> np.ndarray:
+    """The first of the rows in each `stride` positions."""
+    return np.flatnonzero(np.diff(rows[:, POSITION].astype(np.int64) // stride, prepend=-(2**62)))

@@ -301,6 +301,8 @@ class Learner:
 
     def _refit(self, after_event: bool = False) -> None:
         now = self.now
+        days = max((as_duration("period", each).days for each in self._durations), default=7)
+        now.history = now.history.trimmed(3 * days * DAY if now.dated and self._periods != () else 0.0)
         # Seasons take longer to fit than the noise, and a full archive has little more to teach.
         known = min(now.fitted_at, ARCHIVE * now.history.stride)
         growth = (1.0 if known < now.fitted_at else GROWTH) * (GROWTH if after_event else 1.0)
@@ -321,7 +323,8 @@ class Learner:
         if self._sigma is None or len(rows) >= LASTING:
             now.events = now.events[now.events[:, 1] > rows[0, POSITION]]
             events = rows[:, POSITION].searchsorted(now.events)
-            steady = max(int(rows[:, POSITION].searchsorted(now.watched_from)), len(rows) - LASTING)
+            undecided = LASTING + 2 * self._wanted.duration
+            steady = max(int(rows[:, POSITION].searchsorted(now.watched_from)), len(rows) - undecided)
             fit, state = fit_noise(rows, now.season, events, steady, self._threshold, lone, now.fit)
             if self._sigma is None:
                 return fit, state
@@ -337,8 +340,6 @@ class Learner:
         now = self.now
         if not now.hold:
             self._look_for_holds()
-        days = max((as_duration("period", each).days for each in self._durations), default=7)
-        now.history = now.history.trimmed(3 * days * DAY if now.dated and self._periods != () else 0.0)
         former, history = now.season, now.history
         now.season = learn_season(history.archive, history.stride, now.dated, self._periods, former)
         now.fitted_at = now.count
