@@ -240,7 +240,7 @@ class Learner:
         change = change_in(residuals, suspicion.head, span, fit.modes, suspicion.in_spread)
         overdue = len(rows) >= max(suspicion.head, wanted.duration) + SETTLE
         if change.length < wanted.duration and change.over:
-            self._forget(start, start + change.length)
+            self._forget(start, start + change.length, suspicion.before)
             return None
         if change.length < wanted.duration and not overdue:
             return None
@@ -292,12 +292,18 @@ class Learner:
         now.suspicion, now.sums = None, np.zeros_like(now.sums)
         now.resumed = now.history.rows[-1, POSITION] + 1
 
-    def _forget(self, start: int, stop: int) -> None:
-        """Make gaps of an excursion that was too brief to be a change."""
+    def _forget(self, start: int, stop: int, level: float) -> None:
+        """Make gaps of an excursion that was too brief to be a change, and go back to the level before it."""
         now = self.now
         now.history = History(np.delete(now.history.rows, np.s_[start:stop], axis=0), now.history.stride)
         now.suspicion, now.sums = None, np.zeros_like(now.sums)
-        self._refit()
+        assert now.fit is not None
+        if now.fit.filter.wanders or now.history.size > ARCHIVE + 2 * RECENT:
+            self._refit()
+            return
+        # Another change may have begun meanwhile. The charts must see it before a fit takes it in.
+        weight, now.state = now.state[kernel.WEIGHT], first_state(level, now.fit.modes)
+        now.state[kernel.WEIGHT], now.fit_due = weight, max(now.fit_due, now.count + SETTLE)
 
     def _refit(self, after_event: bool = False) -> None:
         now = self.now
@@ -323,8 +329,7 @@ class Learner:
         if self._sigma is None or len(rows) >= LASTING:
             now.events = now.events[now.events[:, 1] > rows[0, POSITION]]
             events = rows[:, POSITION].searchsorted(now.events)
-            undecided = LASTING + 2 * self._wanted.duration
-            steady = max(int(rows[:, POSITION].searchsorted(now.watched_from)), len(rows) - undecided)
+            steady = max(int(rows[:, POSITION].searchsorted(now.watched_from)), len(rows) - LASTING)
             fit, state = fit_noise(rows, now.season, events, steady, self._threshold, lone, now.fit)
             if self._sigma is None:
                 return fit, state
