@@ -35,10 +35,10 @@ N_CHARTS = len(SOURCES)
 _IN_ALL_STREAMS = (SOURCES == SHIFT) | (SOURCES == SPREAD)
 _RATES = TILTS**2 / 2 * np.exp(-1.166 * np.abs(TILTS))
 _UNIT_RATE = 0.5 * math.exp(-1.166)
-_DISTINCT = 4  # neighbouring tilts pass their limits together, so the charts amount to about this many
+_DISTINCT = 5  # neighbouring tilts pass their limits together, so the charts amount to about this many
 _BINS = 64
 _LEAST_DEVIATION = 0.1  # of scores within 1, so that the charts of a constant stream are finite
-_SLACK = 1.3  # by chance, the second highest peak is this far above its law one time in ten
+_SLACK = 0.7  # by chance, the second highest peak is this far above its law one time in four
 _LONGEST_BLOCK = 128
 
 
