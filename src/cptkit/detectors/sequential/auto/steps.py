@@ -31,7 +31,7 @@ def plain_steps(x: np.ndarray) -> np.ndarray:
     for block in np.flatnonzero(moves * moves > EVIDENCE * usual * usual):
         start, (before, after) = first + block * _BLOCK, levels[[block, block + 2]]
         rise = np.clip((x[start : start + 3 * _BLOCK] - before) / (after - before), 0, 1)
-        place = start + 1 + int((rise - 0.5).cumsum().argmin())
+        place = int(start + 1 + (rise - 0.5).cumsum().argmin())
         if place - (places[-1] if places else 0) >= SETTLE and place + SETTLE <= len(x):
             beyond = (x[place - SETTLE : place + SETTLE] - before) / (after - before) > 0.5
             if min(1 - beyond[:SETTLE].mean(), beyond[SETTLE:].mean()) >= _SHARE:
