@@ -150,6 +150,12 @@ def test_a_fast_stream_is_thinned_so_that_its_days_fit():
     assert len(pickle.dumps(watch)) < 1_600_000
 
 
+def test_a_mode_that_lingers_is_no_season():
+    rng = np.random.default_rng(4)
+    draws = (STREAMS["two lingering modes"].draw(rng, 1000) for _ in range(40))
+    assert not any(cpt.monitor(baseline=x).model.periods for x in draws)
+
+
 def test_held_readings_count_once():
     x = np.repeat(step(1000, 800, 5), 5)
     assert alarms(x, 1000)["cp"].tolist() == [4000]

@@ -338,7 +338,7 @@ def monitor(
     >>> x = np.random.default_rng(0).normal(size=400) + np.repeat([0, 3], [300, 100])
     >>> cpt.monitor(baseline=x[:100]).update(x[100:])[["time", "cp", "size"]].round(1)
        time   cp  size
-    0   202  200   3
+    0   206  200   3.1
     """
     method = find_monitor(method).name
     checks.integer("seed", seed, most=2**64)

@@ -127,7 +127,7 @@ def test_ocd_shares_tails_without_changing_the_papers_statistics():
                 expected = np.maximum(expected, [ratio, others.sum(), others[others >= 2 * np.log(p)].sum()])
             else:
                 starts[size, column] = n
-        watcher.alarms(x[n - 1 : n], n - 1)
+        watcher.kernel(x[n - 1 : n], n - 1, *watcher.arguments)
         assert watcher.state["statistics"] == pytest.approx(expected)
 
 

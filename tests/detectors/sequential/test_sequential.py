@@ -40,7 +40,7 @@ def rs_kolmogorov_smirnov(x, k):
 def cpm_at_the_end(x, statistic):
     """The change and the statistic when the whole of x has been read."""
     watcher = cpm.cpm(Baseline(len(x) - 1, trusted=False), statistic=statistic, threshold=1e-9)
-    return watcher.alarms(x[:, None], 0)[0][1:3]
+    return watcher.kernel(x[:, None], 0, *watcher.arguments)[1:3]
 
 
 @pytest.mark.parametrize("case", reference_cases("cpm", lambda case: "first_alarm" in case["extra"]))

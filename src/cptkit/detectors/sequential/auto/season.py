@@ -26,6 +26,7 @@ DAY = 86_400.0
 _DURATIONS = {"day": "1D", "week": "7D", "month": "1M", "year": "1Y"}
 _FINER = 4
 _SPARSEST = 8
+_UNREPEATED = 0.25  # the best of many lags explains up to half of any noise that lingers
 # Times that mostly fail to rise are only labels.
 _MOSTLY = 0.9
 
@@ -137,7 +138,8 @@ def learn_season(
     by_calendar = any(isinstance(period, str) for each in rivals for period in each.periods)
     if asked is None and len(steps) > LEAST_CYCLES + 1 and not by_calendar:
         lag = _likeliest_lag(_without_wild_values(x), clock.steps(rows), 2 * SETTLE, math.inf)
-        rivals.append(_season_in(x, rows, clock, (float(lag * stride),)))
+        if lag:
+            rivals.append(_season_in(x, rows, clock, (float(lag * stride),)))
     if not any(each.periods for each in rivals):
         return best
     if asked is None and len(steps):
@@ -198,7 +200,7 @@ def _with_sharp_edges(x: np.ndarray, grid: Grid, profile: Profile) -> Profile:
 
 
 def _likeliest_lag(x: np.ndarray, steps: np.ndarray, least: float, most: float) -> int:
-    """The whole lag, up to half the span, at which the variogram is lowest. 0 if there is none to try."""
+    """The whole lag, up to half the span, at which the variogram is lowest. 0 if x repeats at none."""
     slots = np.rint(steps - steps[0]).astype(np.int64)
     lags = np.arange(math.ceil(least), int(min(most, (slots[-1] + 1) / LEAST_CYCLES)) + 1)
     if not len(lags) or slots[-1] > _SPARSEST * len(x):
@@ -207,7 +209,8 @@ def _likeliest_lag(x: np.ndarray, steps: np.ndarray, least: float, most: float) 
     seen, once, twice = (np.fft.rfft(np.bincount(slots, z**power), size) for power in range(3))
     squares = np.fft.irfft(2 * (twice * seen.conj()).real - 2 * np.abs(once) ** 2)[lags]
     pairs = np.fft.irfft(np.abs(seen) ** 2)[lags]
-    return int(lags[np.where(pairs > len(x) / 8, squares / np.maximum(pairs, 1), np.inf).argmin()])
+    variogram = np.where(pairs > len(x) / 8, squares / np.maximum(2 * pairs, 1), np.inf)
+    return int(lags[variogram.argmin()]) if variogram.min() < _UNREPEATED * z.var() else 0
 
 
 def _without_wild_values(x: np.ndarray) -> np.ndarray:
