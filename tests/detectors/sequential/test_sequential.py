@@ -113,7 +113,7 @@ def test_ocd_has_rs_alarm_and_statistics(case):
     assert (watch.update(x)["time"][:1] + train).tolist() == case["changepoints"]
     watch, x, train = ocd_as_r(case, threshold=[1e9] * 3)
     watch.update(x[: case["changepoints"][0] - train] if case["changepoints"] else x)
-    assert watch._watcher.state["statistics"] == pytest.approx(
+    assert watch._test._watcher.state["statistics"] == pytest.approx(
         list(case["extra"]["statistics_at_stop"].values())
     )
 
