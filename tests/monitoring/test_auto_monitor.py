@@ -200,3 +200,9 @@ def test_the_band_follows_the_season():
 def test_a_bad_option_is_refused_with_its_cause(options, message):
     with pytest.raises(ValueError, match=message):
         cpt.monitor(**options).update(1.0)
+
+
+def test_a_period_that_the_stream_is_too_coarse_to_show_is_refused():
+    daily = pd.Series(noise(400), pd.date_range("2024", periods=400))
+    with pytest.raises(ValueError, match="shorter than two steps"):
+        cpt.monitor(period="1h").update(daily)

@@ -126,6 +126,10 @@ def learn_season(
     clock, rows = Clock.of(archive, stride, dated)
     x = rows[:, VALUE] - rows[-1, VALUE]
     best = Season(clock)
+    if former.clock == Clock() and clock.dated:  # only at first: a later lull must not end the watch
+        for period in asked or ():
+            if _cycle(clock.grid(rows), period, 1).period < 2:
+                raise ValueError(f"period={period!r} is shorter than two steps of this stream.")
     if asked == () or len(x) < SETTLE or np.ptp(x) <= JITTER * np.abs(rows[:, VALUE]).max():
         return best
     # A step hides a season, but the edges of an on-off season are steps too. So both guesses are tried.
