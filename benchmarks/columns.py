@@ -1,7 +1,9 @@
 """How often a wrong column is named for a change, and how often both columns that moved are.
 
-python -m benchmarks.columns
+python -m benchmarks.columns [--n-sim N] [--rows N ...] [--columns N]
 """
+
+import argparse
 
 import numpy as np
 from scipy.signal import lfilter
@@ -61,11 +63,17 @@ def naming_rates(kind, noise, replicates, shape=(400, 20), missing=0.0):
 
 
 def main():
-    kinds = "mean", "var", "slope", "distribution"
-    print("| noise |", " | ".join(kinds), "|\n|" + "---|" * 5)
-    for noise in NOISES:
-        cells = ("{:.1%} / {:.0%}".format(*naming_rates(kind, noise, 1000)) for kind in kinds)
-        print(f"| {noise} |", " | ".join(cells), "|", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--n-sim", type=int, default=500)
+    parser.add_argument("--rows", type=int, nargs="+", default=[400, 60])
+    parser.add_argument("--columns", type=int, default=20)
+    args, kinds = parser.parse_args(), ("mean", "var", "slope", "distribution")
+    print("| noise | rows |", " | ".join(kinds), "|\n|" + "---|" * 6)
+    for rows in args.rows:
+        for noise in NOISES:
+            rates = (naming_rates(kind, noise, args.n_sim, (rows, args.columns)) for kind in kinds)
+            cells = (f"{wrong:.1%} / {right:.0%}" for wrong, right in rates)
+            print(f"| {noise} | {rows} |", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

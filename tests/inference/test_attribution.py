@@ -23,6 +23,13 @@ def test_wrong_columns_are_rare_and_the_right_ones_are_named(kind, name):
     assert right >= (0.3 if name == "AR(0.9)" else 0.85)
 
 
+@pytest.mark.parametrize("kind", ["mean", "slope"])
+@pytest.mark.parametrize("name", ["AR(0.9)", "AR(0.9) + white", "random walk"])
+@pytest.mark.parametrize("n_columns", [4, 20])
+def test_wrong_columns_are_rare_in_a_few_rows_of_long_memory(kind, name, n_columns):
+    assert naming_rates(kind, name, 60, (60, n_columns))[0] <= 0.05
+
+
 @pytest.mark.parametrize("kind", ["mean", "var", "slope"])
 def test_only_observed_cells_count(kind):
     wrong, right = naming_rates(kind, "AR(0.5)", 100, missing=0.2)

@@ -55,7 +55,9 @@ def _p_values(data: Sample, changepoints: np.ndarray, change_in: str, kinds: np.
 
     for part in _parts(tested, data.n):
         cells = Cells.of(observed[part], data.times, changepoints)
-        of_signal, residuals, shocks = compare_segments(cells, values[part][observed[part]], level, sloped)
+        of_signal, residuals, shocks = compare_segments(
+            cells, values[part][observed[part]], level, sloped, may_drift=True
+        )
         for score, used in zip(scores, uses, strict=True):
             own = (
                 of_signal

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cptkit.inference.memories import Memories, weigh_memories
 from cptkit.models.noise import MOST_PERSISTENT
 
 LEAST_VARIANCE = 1e-6
@@ -25,6 +26,8 @@ _CLEARLY, _A_HINT, _CYCLE = 3.5, 0.5, 2.5
 _WALK_ERRORS = 3.5
 # The variance beside a change is shrunk towards its column's, which counts for this many observations.
 _PRIOR_COUNT = 20
+# Under a random walk, a contrast between lines has at most this share of the variance of one between levels.
+_LEFT_BY_A_LINE = 0.4
 
 
 @dataclass(frozen=True)
@@ -115,9 +118,8 @@ class _Memory(NamedTuple):
         self, column: np.ndarray, before: np.ndarray, after: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The variance of a unit contrast between sides of these lengths, and its degrees of freedom."""
-        # Exact for white noise and for a random walk, and an upper bound between them and for lines.
-        walk, rho = before * after / 3 + 1 / 6, self.rho[:, column]
-        variances = self.long_run[:, column] / (1 + rho / ((1 - rho) ** 2 * walk))
+        rho = self.rho[:, column]
+        variances = self.long_run[:, column] * _reached(rho, before * after)
         freedoms, shorter = self.freedom[:, column], np.minimum(before, after)
         variance, freedom = variances[0], freedoms[0]
         needed = np.where(rho[0] ** 2 * _BLOCKS_A_FREEDOM * freedom > 9, _A_HINT, _CLEARLY)
@@ -133,13 +135,22 @@ class _Memory(NamedTuple):
         return variance, freedom
 
 
+def _reached(rho: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """The share of AR(1) noise's long-run variance that a contrast has, given its sides' product.
+
+    It is exact for white noise and for a random walk, and an upper bound between them and for lines.
+    """
+    return 1 / (1 + rho / ((1 - rho) ** 2 * (sides / 3 + 1 / 6)))
+
+
 def compare_segments(
-    cells: Cells, values: np.ndarray, level: float, sloped: bool = False
+    cells: Cells, values: np.ndarray, level: float, sloped: bool = False, *, may_drift: bool = False
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The (2, changes, columns) p-values, and each cell's residual and innovation.
 
     The first p-value is for a place chosen beforehand, and the second for the best of all places.
-    The residuals are about the changes that pass `level` in their column.
+    The residuals are about the changes that pass `level` in their column. If the values `may_drift`, as a
+    signal does and its innovations do not, neither p-value is less than its average over many drifts.
     """
     times = cells.times if sloped else np.zeros(len(values))
     pieces = own = _fit(cells, values, times)
@@ -148,8 +159,8 @@ def compare_segments(
         residuals = values - height - slope * (times - centre)
         n_parameters = np.bincount(own.column, minlength=len(cells.counts)) * (1 + sloped)
         memory = _memory(cells, residuals, n_parameters)
-        own, count = _merge_weak(own, memory, level, sloped), len(own.n)
-        if len(own.n) == count:
+        fitted, own = own, _merge_weak(own, memory, level, sloped)
+        if len(own.n) == len(fitted.n):
             break
     shocks = residuals - np.where(cells.rank > 0, memory.rho[0, cells.column] * np.roll(residuals, 1), 0.0)
 
@@ -158,7 +169,13 @@ def compare_segments(
     adjacent = np.flatnonzero((np.diff(column) == 0) & (np.diff(segment) == 1))
     places = column[adjacent], segment[adjacent]
     p_values = np.ones((2, *unevenness.shape))
-    p_values[:, *places] = _test(pieces, adjacent, memory, sloped, unevenness[places])
+    tests = _test(pieces, adjacent, memory, sloped, unevenness[places])
+    if may_drift and (passing := tests[0] <= level).any():
+        memories = weigh_memories(residuals, fitted.column, fitted.n, 1 + sloped, LEAST_VARIANCE)
+        tests[:, passing] = np.maximum(
+            tests[:, passing], _averaged(pieces, adjacent[passing], memories, sloped)
+        )
+    p_values[:, *places] = tests
     return p_values.swapaxes(1, 2), residuals, shocks
 
 
@@ -187,6 +204,18 @@ def _test(
         freedom = 1 / (1 / freedom + 1 / (before + after + _PRIOR_COUNT))
     p_values = fdtrc(1 + sloped, freedom, pieces.joined()[1][first] / variance / (1 + sloped))
     return np.array([p_values, p_values * n_blocks])
+
+
+def _averaged(pieces: _Pieces, first: np.ndarray, memories: Memories, sloped: bool) -> np.ndarray:
+    """The p-value of each of these pieces against the next, averaged over the noises that are not white."""
+    from scipy.special import fdtrc
+
+    column, rho, share = pieces.column[first], memories.rho, memories.share
+    sides = pieces.n[first, None] * pieces.n[first + 1, None] * (_LEFT_BY_A_LINE if sloped else 1.0)
+    drift = (1 + rho) / (1 - rho) * _reached(rho, sides)
+    ratios = pieces.joined()[1][first, None] / memories.variances[column] / (1 - share + share * drift)
+    p_values = fdtrc(1 + sloped, memories.freedom[column, None], ratios / (1 + sloped))
+    return np.sum(memories.chances[column] * p_values, axis=1, where=share > 0)
 
 
 def _merge_weak(pieces: _Pieces, memory: _Memory, level: float, sloped: bool) -> _Pieces:
