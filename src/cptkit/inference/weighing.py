@@ -19,6 +19,7 @@ from cptkit.models.robust import clipped_to_signal, is_tied
 
 _MOST_ROUNDS = 3
 _SLACK = 3
+_NEARBY = 5000
 # Changes must beat a drift by this times log(1 + their number). A few are easily fitted to any drift, and
 # many vouch for each other. `python -m benchmarks.doubts` measures both kinds of mistake.
 _DOUBT = 8.0
@@ -41,23 +42,33 @@ def _eliminated(fitted: Fitted, values: np.ndarray, kept: np.ndarray, memory: tu
     """
     while True:
         evidence = _evidence(fitted, values, kept, memory)
-        margins = np.where(np.isin(kept, fitted.given), np.inf, _gains(evidence) - 2 * math.log(len(values)))
+        needed = 2 * math.log(len(values))
+        margins = np.where(np.isin(kept, fitted.given), np.inf, _gains(evidence, 2 * needed) - needed)
         if not (margins < 0).any():
             return evidence
         kept = kept[~_weakest(margins)]
 
 
-def _gains(evidence: Evidence) -> np.ndarray:
-    """What each significant change saves between its neighbours, less what its parameters save by chance."""
+def _gains(evidence: Evidence, enough: float) -> np.ndarray:
+    """What each significant change saves between its neighbours, less what its parameters save by chance.
+
+    Where the rows nearby already save `enough`, the rest of a long window is not read.
+    """
     fitted, kept = evidence.fitted, evidence.significant
     bounds, gains = fitted.bounds(kept).tolist(), np.empty(len(kept))
     # A method that chose its model placed its changes under it, and so perhaps just off this one's peak.
     slack = _SLACK if fitted.model.chosen else 0
+
+    def gain(kind: str, start: int, split: int, end: int) -> float:
+        profile, own = evidence.profile(kind, start, split, end), split - start - 1
+        return profile.gains[max(own - slack, 0) : own + slack + 1].max() - profile.n_parameters
+
     for i, kind in enumerate(fitted.kinds[kept].tolist()):
         start, split, end = bounds[i : i + 3]
-        profile = evidence.profile(kind, start, split, end)
-        own = split - start - 1
-        gains[i] = profile.gains[max(own - slack, 0) : own + slack + 1].max() - profile.n_parameters
+        near = max(start, split - _NEARBY), split, min(end, split + _NEARBY)
+        gains[i] = gain(kind, *near)
+        if gains[i] < enough and near != (start, split, end):
+            gains[i] = gain(kind, start, split, end)
     return gains
 
 

@@ -117,7 +117,7 @@ def _faults(fit: Segmentation) -> set[str]:
     False changes hide memory from their residuals, but not from the model.
     """
     # A season that the method missed is in its residuals, but the others are given the series without it.
-    faults = set() if np.ndim(fit.model.season) > np.ndim(fit.season) else set(noise_faults(fit))
+    faults = set() if np.ndim(fit.model.season) > np.ndim(fit.season) else set(dict(noise_faults(fit)))
     noise = fit.evidence.noise
     return faults | (
         {"memory"} if noise is not None and is_persistent(noise.rho, fit.series.sample.n) else set()
@@ -196,7 +196,7 @@ def _agreement(study: Study, votes: list[np.ndarray], rows: list[dict[str, str]]
             sentences.append(f"Of {others}, {agreeing} found the change that stands too.")
         else:
             shared = f"{table.all(axis=0).sum():,} of the {table.shape[1]:,} changes that stand"
-            sentences.append(f"{shared} were found by each of {others}.")
+            sentences.append(f"{'Each of ' * (len(votes) > 1)}{others} found {shared}.")
     return " ".join(sentences)
 
 

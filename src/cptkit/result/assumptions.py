@@ -1,7 +1,7 @@
 """Whether a fit's own residuals plainly break what its method assumes."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -21,15 +21,17 @@ _ROUNDING = 1e-10
 def broken_assumption(fit: Fit) -> str | None:
     """A sentence that names the fault and the remedy, or None. It is cheap, since every printout asks."""
     unmodelled = {"memory", "tails"} - set(fit.detector.allows)
-    faults = noise_faults(fit, unmodelled)
-    if "memory" in faults:
-        rho = faults["memory"]
-        fault = f"The residuals are autocorrelated ({rho:.2f}), and {fit.method} assumes independent noise"
-    elif "tails" in faults:
-        fault = f"The noise has outliers or heavy tails, and {fit.method} assumes that it is Gaussian"
-    else:
-        return None
-    return f'{fault}, so some of these changes may be false. The default method, "auto", allows for that.'
+    match next(noise_faults(fit, unmodelled), None):
+        case "memory", rho:
+            fault, assumed = f"The residuals are autocorrelated ({rho:.2f})", "independent noise"
+        case "tails", _:
+            fault, assumed = "The noise has outliers or heavy tails", "that it is Gaussian"
+        case _:
+            return None
+    return (
+        f"{fault}, and {fit.method} assumes {assumed}, so some of these changes may be false. "
+        'The default method, "auto", allows for that.'
+    )
 
 
 def is_persistent(rho: float, n: int) -> bool:
@@ -37,16 +39,15 @@ def is_persistent(rho: float, n: int) -> bool:
     return rho > max(_LEAST_MEMORY, _STANDARD_ERRORS / math.sqrt(n))
 
 
-def noise_faults(fit: Fit, among: Collection[str] = ("memory", "tails")) -> dict[str, float]:
+def noise_faults(fit: Fit, among: Collection[str] = ("memory", "tails")) -> Iterator[tuple[str, float]]:
     """Which of "memory" and heavy "tails" the fit's residuals plainly have, with the former's correlation."""
     if not among or (residuals := _residuals(fit)) is None:
-        return {}
-    rho, faults = autocorrelation(residuals, len(fit.changepoints) + 1), {}
+        return
+    rho = autocorrelation(residuals, len(fit.changepoints) + 1)
     if "memory" in among and is_persistent(rho, len(residuals)):
-        faults["memory"] = rho
+        yield "memory", rho
     if "tails" in among and fit.assumed.family == "gaussian" and _has_outliers(fit, residuals):
-        faults["tails"] = math.nan
-    return faults
+        yield "tails", math.nan
 
 
 def _residuals(fit: Fit) -> np.ndarray | None:

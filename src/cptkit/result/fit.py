@@ -120,6 +120,11 @@ class Fit:
         """The noise about the changes that stand above it, which intervals, resampling and `model` read."""
         return weigh_changes(fitted_model(self.series.sample, self.finding, self.change_in, self.assumed))
 
+    @functools.cached_property
+    def interval_tables(self) -> dict[tuple[float, str], pd.DataFrame]:
+        """Those that `interval_table` has worked out, by their level and source."""
+        return {}
+
     @property
     def model(self) -> Model:
         """The signal's shape and the family, with the seasons and the noise that the data shows."""

@@ -16,6 +16,12 @@ def interval_table(fit: Fit, level: float = 0.95, seed: int = 0, source: str = "
     """The table that `confint` describes. No interval is random, so `seed` is only checked."""
     level, source = checks.probability("level", level), checks.choice("source", source, SOURCES)
     checks.integer("seed", seed, most=2**64)
+    if (level, source) not in fit.interval_tables:
+        fit.interval_tables[level, source] = _table(fit, level, source)
+    return fit.interval_tables[level, source].copy()
+
+
+def _table(fit: Fit, level: float, source: str) -> pd.DataFrame:
     sample, index = fit.series.sample, fit.series.index
     own = None if source == "likelihood" else _own_intervals(fit, level)
     # The methods' own intervals assume independent noise, and cover far too little without it.

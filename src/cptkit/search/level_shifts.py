@@ -11,6 +11,7 @@ import numpy as np
 from cptkit.compiled.jit import checkpoint, kernel, subroutine
 from cptkit.models.costs.gaussian import Mean
 from cptkit.models.modes import FIRST, SECOND, WORK_ROWS, Modes, densities, fit_modes, pull, weigh
+from cptkit.models.robust import despiked
 from cptkit.models.scaling_kernel import level_noise, resolution
 from cptkit.search.splits import greedy_path
 
@@ -33,12 +34,18 @@ _FIT_STEPS = 300
 _MEMORY, _LONGEST_PERIOD, _PERIODIC, _SLOPED = 0.3, 400, 4.5, 3.5
 
 
-@kernel
 def level_shifts(x: np.ndarray, least: tuple[float, float, float]) -> tuple[np.ndarray, bool]:
     """A row of `COLUMNS` for each shift, and whether this noise suits x: it has no season and little memory.
 
     `least` is the least rise, the least fall, and a share of the level to add to either.
     """
+    return _level_shifts(x, despiked(x), least)
+
+
+@kernel
+def _level_shifts(
+    x: np.ndarray, calm: np.ndarray, least: tuple[float, float, float]
+) -> tuple[np.ndarray, bool]:
     n, estimate = x.size, level_noise(x)
     if estimate <= 0:  # there is no noise, and no shift either if it is 0
         return np.empty((0, len(COLUMNS))), estimate == 0
@@ -48,7 +55,7 @@ def level_shifts(x: np.ndarray, least: tuple[float, float, float]) -> tuple[np.n
     # The noise is no finer than the rounding, or a mode would collapse onto one value.
     floor = max(0.4 * resolution(x) / unit, 0.02)
 
-    path, count, misses, spent = _proposals(_despiked(z)), 0, 0, 0
+    path, count, misses, spent = _proposals((calm - x[0]) / unit), 0, 0, 0
     bounds, residuals, noise, best = _fit(z, path[:0], 0.0, floor, work)
     while count < path.size and (misses < 2 or count < 4):
         count, spent = min(max(2 * count, 1), path.size), checkpoint(spent + _FIT_STEPS * n)
@@ -73,17 +80,6 @@ def level_shifts(x: np.ndarray, least: tuple[float, float, float]) -> tuple[np.n
     for j in range(len(table)):
         table[j, 3], table[j, 4], table[j, 6] = table[j, 3] * unit, table[j, 4] * unit, table[j, 6] * unit
     return table, _suits(residuals, bounds, noise, memory, work)
-
-
-@kernel
-def _despiked(z: np.ndarray) -> np.ndarray:
-    """Each value drawn in to near the median of three."""
-    out = z.copy()
-    for i in range(z.size):
-        j = min(max(i, 1), z.size - 2)
-        middle = max(min(z[j - 1], z[j]), min(max(z[j - 1], z[j]), z[j + 1]))
-        out[i] = min(max(z[i], middle - 2), middle + 2)
-    return out
 
 
 @kernel

@@ -130,7 +130,7 @@ def _caution(series: Series, method: str) -> str:
     faults = {
         "a season": fit.model.periods,
         "a trend": fit.model.sloped,
-        "memory": "memory" in noise_faults(fit),
+        "memory": any(noise_faults(fit, ["memory"])),
     }
     if not (found := [name for name, there in faults.items() if there]):
         return ""
