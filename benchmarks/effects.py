@@ -7,13 +7,16 @@ import math
 
 import numpy as np
 import pandas as pd
-from scipy import signal
+from scipy import linalg, signal, special
 
 import cptkit as cpt
+from cptkit.compiled.interpreter import compile_everything
+from cptkit.inference.effects.any_change import cusum_test
 
 LENGTHS = (50, 250, 2000)
 NOISES = ("gaussian", "t(3)", "AR(0.6)", "seasonal", "counts", "drift")
 METHODS = ("auto", "pelt", "wbs")
+PARTS = ("level", "power", "at", "control", "trend", "bound", "false", "selected")
 RATE = 4.0
 
 
@@ -41,9 +44,9 @@ def draw(noise, n, seed, size=0.0, at=None):
 
 
 def rejections(noise, n, count, size=0.0, at=None, method="auto"):
-    return np.mean(
-        [cpt.change_test(draw(noise, n, seed, size, at), method).pvalue < 0.05 for seed in range(count)]
-    )
+    # `change_test` would also fit a model for the classical test, only to check its assumptions.
+    test = {"auto": cpt.change_test, "cusum": cusum_test}[method]
+    return np.mean([test(draw(noise, n, seed, size, at)).pvalue < 0.05 for seed in range(count)])
 
 
 def planned_coverage(noise, n, count):
@@ -73,6 +76,45 @@ def shared_shifts(relation, n, count):
             x, control = shift + own, shift + theirs
         called.append(cpt.effect(x, n // 2, covariates=control).figures["pvalue"][0] < 0.05)
     return np.mean(called)
+
+
+def on_a_trend(trend, n, count):
+    """How often a random date has p < 0.05, on a trend that rises by some 30 deviations of AR(0.6) noise.
+
+    "a bend" has its slope triple at that date. The others are smooth.
+    """
+    called, t = [], np.arange(n) / n
+    for seed in range(count):
+        at = int(np.random.default_rng(seed).uniform(0.15, 0.85) * n)
+        rise = {
+            "a line": t,
+            "growth": np.expm1(1.5 * t) / np.expm1(1.5),
+            "an S-curve": special.expit(5 * (t - 0.5)),
+            "a bend": t / 2 + np.maximum(t - t[at], 0),
+        }[trend]
+        called.append(cpt.effect(30 * rise + draw("AR(0.6)", n, seed), at).figures["pvalue"][0] < 0.05)
+    return np.mean(called)
+
+
+def least_drift_rejections(n, count, power):
+    """How often the best of all tests takes the drift for a change, if it is to have this power.
+
+    The power is against a step of 3.5 standard errors in white noise, anywhere in the middle half. Among
+    tests that ignore units, the best is the likelihood ratio of the two (Neyman and Pearson 1933).
+    """
+    places, contrasts = np.arange(n // 4, 3 * n // 4), linalg.helmert(n)
+    steps = contrasts @ np.greater_equal.outer(np.arange(n), places)
+    lengths = np.linalg.norm(steps, axis=0)
+    inverse = np.linalg.inv(contrasts @ linalg.toeplitz(0.95 ** np.arange(n) + np.eye(1, n)[0]) @ contrasts.T)
+
+    def ratio(x):
+        x = contrasts @ x / np.linalg.norm(contrasts @ x)
+        step = special.hyp1f1((n - 1) / 2, 0.5, (3.5 * x @ steps / lengths) ** 2 / 2).mean()
+        return math.log(step) + (n - 1) / 2 * math.log(x @ inverse @ x)
+
+    seeds = [(seed, seed % len(places)) for seed in range(count)]
+    changed = [ratio(draw("gaussian", n, seed, 3.5 / lengths[i], places[i])) for seed, i in seeds]
+    return np.mean([ratio(draw("drift", n, seed)) for seed in range(count)] > np.quantile(changed, 1 - power))
 
 
 def false_changes(noise, n, count, method, penalty, enough=500):
@@ -119,13 +161,14 @@ def show(title, rows, columns, cell):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["level", "power", "at", "control", "false", "selected"])
+    parser.add_argument("parts", nargs="*", default=PARTS)
     parser.add_argument("--n-sim", type=int, default=1000)
     parser.add_argument("--lengths", type=int, nargs="+", default=LENGTHS)
     parser.add_argument("--methods", nargs="+", default=METHODS)
     parser.add_argument("--noises", nargs="+", default=NOISES[:-1], choices=NOISES)
     parser.add_argument("--penalties", type=float, nargs="+", default=[6, 10])
     args = parser.parse_args()
+    compile_everything()
     count, lengths, noises = args.n_sim, args.lengths, args.noises
 
     def power(case, n):
@@ -162,6 +205,17 @@ def main():
             relations,
             lengths,
             lambda *case: f"{shared_shifts(*case, count):.1%}",
+        )
+    if "trend" in args.parts:
+        trends = ["a line", "growth", "an S-curve", "a bend"]
+        show("a random date is an effect", trends, lengths, lambda *case: f"{on_a_trend(*case, count):.1%}")
+    if "bound" in args.parts:
+        title = "the best test takes a drift for a change, by its power"
+        show(
+            title,
+            [0.5, 0.7, 0.85],
+            lengths,
+            lambda power, n: f"{least_drift_rejections(n, count, power):.1%}",
         )
     for method, penalty in itertools.product(args.methods, args.penalties if "false" in args.parts else ()):
         title = f"false changes with p < 0.05: {method}, penalty {penalty:g}"

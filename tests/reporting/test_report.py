@@ -3,6 +3,7 @@
 import html
 import re
 import shutil
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ import cptkit as cpt
 from cptkit.registry import TABLE
 from cptkit.reporting import agreement, changes, many
 from cptkit.reporting.wording import Wording, number
+from cptkit.result import intervals
 from tests.support import noise, shared, steps, two_steps
 
 ODD_NAME = "<b>x</b> =1+1 $a_{$"
@@ -61,14 +63,31 @@ def test_every_section_has_its_finding(page):
     assert finding(page).startswith("2 changes. The clearest came after")
     assert "2024-04-11 to 2024-07-21 102" in text["segments"]
     assert (
-        "2 of the 2 changes that stand were found by each of 3 other methods"
-        in text["agreement-with-other-methods"]
+        "Each of 3 other methods found 2 of the 2 changes that stand" in text["agreement-with-other-methods"]
     )
     assert text["stability"].count("100%") == 2
     assert "Little or none" in text["residual-checks"]
     assert "min_size 3" in text["settings"]
     assert "Killick" in text["references"]
     assert "failed" not in "".join(text.values())
+
+
+def test_an_excursion_is_told_from_its_start_and_expects_nothing_of_its_end(written, tmp_path):
+    x = 20 + noise(400) + 6 * (abs(np.arange(400) - 119.5) < 20)
+    text = written(cpt.detect(x, "pelt"), methods=["amoc"])["changes"]
+    assert "This ends the excursion from position 100" in text
+    assert text.count("on average") == 1
+    assert re.search(r"after position 99\..* lasted until position 140", finding(tmp_path / "report.html"))
+
+
+def test_a_fits_intervals_are_worked_out_once_and_cannot_be_altered(written, monkeypatch):
+    fit, located = cpt.detect(two_steps(), "pelt"), Mock(wraps=intervals.location_intervals)
+    monkeypatch.setattr(intervals, "location_intervals", located)
+    written(fit, events={"release": 101}, methods=["amoc"])
+    table = cpt.confint(fit)
+    table["ci_lower"] = -1
+    assert cpt.confint(fit)["ci_lower"].min() > 0
+    assert located.call_count == 1
 
 
 def test_the_call_reproduces_the_fit(page):
@@ -237,7 +256,7 @@ def test_a_method_that_finds_changes_everywhere_confirms_none(written):
     text = written(cpt.detect(two_steps(), "pelt"), methods=methods, n_boot=0)["agreement-with-other-methods"]
     assert "1 other method found so many changes" in text
     assert "everywhere 43 too many to tell" in text
-    assert "2 of the 2 changes that stand were found by each of 1 other method" in text
+    assert "1 other method found 2 of the 2 changes that stand" in text
 
 
 def test_agreement_does_not_speak_for_a_change_that_could_be_noise(written, tmp_path):

@@ -6,6 +6,9 @@ from cptkit.core.options import refuse_beside
 
 Penalty = str | float
 
+OVERSHOOT = 0.5826
+"""How far a random walk's extreme falls short of a Brownian motion's, in steps (Siegmund 1985)."""
+
 SHORT_SERIES = 100
 """Schwarz's log n is a large-sample penalty. In a shorter series than this, noise exceeds it too often."""
 

@@ -29,13 +29,15 @@ def summary(study: Study) -> list[str]:
     fit, words, count = study.fit, study.words, int(study.stands.sum())
     doubtful = len(study.stands) - count
     if count:
-        largest = int(study.ranked[0])
+        largest = study.clearest
         last = words.when(fit.series.sample.original(fit.finding.changepoints - 1)[largest])
         finding = f"{'One change,' if count == 1 else f'{count:,} changes. The clearest came'} after {last}."
         what = _what(study, largest)
         size, interval = span_text(study.rows[largest])
         finding += f" {what.removesuffix('.')}: {size} (95% interval {interval})." if interval else f" {what}"
         finding += "".join(f" It coincides with {name}." for name in study.events_at(largest)[:1])
+        ends = (fit.changepoints[back] for back, out in study.returns.items() if out == largest)
+        finding += "".join(f" It lasted until {words.when(each)}." for each in ends)
     elif doubtful:
         finding = "No change stands out from the noise."
     else:
@@ -57,10 +59,13 @@ def _what(study: Study, change: int) -> str:
 
 
 def _has_forecast(study: Study) -> np.ndarray:
-    """The listed changes that stand, and are in the level or the slope of one column."""
-    sizes = study.effect.sizes
+    """The listed changes that stand, and are in the level or the slope of one column.
+
+    Nobody expected an excursion to go on for good, so its end has none.
+    """
+    sizes, standing = study.effect.sizes, study.shown[study.stands[study.shown]].tolist()
     return np.array(
-        [i for i in study.shown if study.stands[i] and sizes.terms[i] and not sizes.in_spread[i]], int
+        [i for i in standing if sizes.terms[i] and not sizes.in_spread[i] and i not in study.returns], int
     )
 
 
@@ -105,7 +110,7 @@ def changes_section(study: Study) -> Section:
     section, sized = Section(), study.effect.sizes.regression is not None
     for change in study.shown:
         row = {"When": words.when_within(changepoints[change], *study.intervals[change])}
-        row["What changed"] = _what(study, change)
+        row["What changed"] = _what(study, change) + _context(study, change)
         if sized:
             size, interval = span_text(study.rows[change])
             row["How much"] = f"{size}\n{interval}".strip() if study.stands[change] else f"\n{interval}"
@@ -124,6 +129,18 @@ def changes_section(study: Study) -> Section:
             "cptkit effect --format csv, or cpt.effect(fit).tidy(), lists them all."
         )
     return section
+
+
+def _context(study: Study, change: int) -> str:
+    """A second line for a change that stands, if its figures depend on a neighbour."""
+    changepoints, (start, _, end) = study.fit.finding.changepoints, study.effect.sizes.windows[change]
+    if not study.stands[change] or study.effect.sizes.regression is None:
+        return ""
+    if change in study.returns:
+        began = study.words.when(study.fit.changepoints[study.returns[change]])
+        return f"\nThis ends the excursion from {began}"
+    inside = changepoints.searchsorted(end) - changepoints.searchsorted(start, "right") - 1
+    return f"\nMeasured across {counted(int(inside), 'weaker change')}" if inside else ""
 
 
 def _otherwise(study: Study, change: int) -> str:

@@ -31,6 +31,10 @@ class Study:
         self.rows = table.to_dict("records")
         self.pvalues = self.effect.figures["pvalue"]
         self.stands = self.pvalues < STANDS
+        # A change that ends an excursion, with the one that began it.
+        self.returns = {
+            back: out for out, back in self.effect.sizes.excursions if self.stands[[out, back]].all()
+        }
         self.intervals = interval_table(fit, LEVEL)[["ci_lower", "ci_upper"]].to_numpy(np.int64)
         self.matches: pd.DataFrame = match_events(fit, events or {}, self.stands)
         self.compared: list[str] = []
@@ -43,6 +47,12 @@ class Study:
     def ranked(self) -> np.ndarray:
         """The surest change first and, among equals, the largest against the noise."""
         return np.lexsort((-self.words.strengths.max(axis=1), self.pvalues))
+
+    @property
+    def clearest(self) -> int:
+        """The change to lead with. Of an excursion, that is where it began."""
+        first = int(self.ranked[0])
+        return self.returns.get(first, first)
 
     @property
     def shown(self) -> np.ndarray:

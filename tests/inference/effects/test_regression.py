@@ -29,7 +29,7 @@ def test_both_estimators_have_their_textbook_values_and_variances(memory):
     assert best.weights @ best.weights == pytest.approx(inverse[0, 0])
     weights = np.linalg.pinv(design)[0]
     assert plain.size == pytest.approx(weights @ y)
-    assert regression._variances(plain.weights, memory) == pytest.approx([weights @ sigma @ weights])
+    assert regression.sum_variances(plain.weights, memory) == pytest.approx([weights @ sigma @ weights])
 
 
 def test_without_memory_it_is_students_test():
@@ -37,3 +37,15 @@ def test_without_memory_it_is_students_test():
     row, test = cpt.effect(x, 30, method="amoc").tidy().iloc[0], stats.ttest_ind(x[30:], x[:30])
     assert row["size"] == pytest.approx(x[30:].mean() - x[:30].mean())
     assert (row["size_lower"], row["size_upper"]) == pytest.approx(test.confidence_interval(), abs=0.005)
+
+
+def test_clipping_keeps_a_lasting_step_and_not_one_huge_innovation():
+    memory, step = Arma(0.99, 0.0, 0.8), 1.0 * (np.arange(400) >= 200)
+
+    def kept(y):
+        return regression._kept_when_clipped(
+            regression._solve(y, step, np.ones((400, 1)), np.empty((400, 0)), memory), 1.0
+        )
+
+    assert kept(memory.colour(noise(400)) + 3 * step) > 0.85
+    assert kept(memory.colour(noise(400) + 15 * (np.arange(400) == 200))) < 0.5

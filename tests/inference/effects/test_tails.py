@@ -39,3 +39,8 @@ def test_percentages_cover_although_their_base_is_uncertain():
     size, error = after - before, np.sqrt(1.25)
     lower, upper = percent_bounds(size + 1.96 * error * np.array([[-1], [1]]), size, error, 0.8, before)
     assert np.mean((lower <= 200) & (upper >= 200)) == pytest.approx(0.95, abs=0.01)
+
+
+def test_a_strong_change_that_only_just_passed_keeps_clear_of_zero():
+    lower, _ = selective_bounds(np.array([9.0]), np.ones(1), np.array([24.0]), np.array([0.049]), 0.95)
+    assert 4 < lower[0] < 7

@@ -25,6 +25,10 @@ def test_it_keeps_its_level(kind):
     assert effects.rejections(kind, 250, 100) <= 0.09
 
 
+def test_a_slow_drift_is_seldom_a_change():
+    assert effects.rejections("drift", 250, 100) <= 0.15
+
+
 def test_it_has_nearly_the_power_of_the_cusum_test():
     ours, cusum = (effects.rejections("gaussian", 250, 150, 0.38, method=each) for each in ("auto", "cusum"))
     assert 0.6 < cusum < ours + 0.1

@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 
 import cptkit as cpt
 from benchmarks import effects
+from cptkit.inference.effects.sizes import Sizes
 from tests.support import noise, shared
 
 NILE = cpt.load_example("nile")
@@ -166,3 +168,40 @@ def test_the_lockdown_of_march_2020():
     row = only(cpt.effect(cpt.read(shared("real/calendar/pedestrians.csv")), "2020-03-17"))
     assert -85 < row["percent"] < -45
     assert row["pvalue"] < 1e-3
+
+
+def test_every_lockdown_and_reopening_stands_with_an_interval_that_agrees():
+    fit = cpt.detect(cpt.read(shared("real/calendar/pedestrians.csv")))
+    table = cpt.effect(fit, n_jobs=1).tidy().assign(own=fit.tidy()["size"]).query("kind != 'slope'")
+    table = table.set_index(table["first_after"].dt.strftime("%Y-%m"))
+    assert (table.loc[["2020-03", "2020-07", "2020-10", "2021-05", "2021-06"], "pvalue"] < 0.05).all()
+    assert table.loc["2021-05", "size"] == pytest.approx(table.loc["2021-05", "own"], rel=0.1)
+    assert table.loc["2020-07", "percent_upper"] < -20
+    assert table.loc["2020-03", "percent_lower"] == -100
+
+
+def test_an_excursion_near_the_end_of_a_line_has_both_edges_and_its_whole_size():
+    t = np.arange(300)
+    x = 0.02 * t + noise(300) - 4 * ((t >= 284) & (t < 292))
+    evidence = cpt.detect(x, lambda values: [284, 292], change_in="mean").evidence
+    lines = replace(evidence.fitted, model=replace(evidence.fitted.model, shape="lines"))
+    sizes = Sizes.found(replace(evidence, fitted=lines, significant=np.array([0])), None)
+    assert sizes.windows.tolist() == [[0, 284, 292], [284, 292, 300]]
+    assert sizes.column("size")[0] == pytest.approx(-4, abs=1)
+    assert sizes.scores.min() > 5
+
+
+def test_a_noisy_control_serves_in_a_short_series():
+    assert effects.shared_shifts("both follow a drift", 50, 150) <= 0.07
+
+
+def test_a_curved_trend_is_seldom_an_effect_and_a_bend_is():
+    assert effects.on_a_trend("growth", 250, 30) <= 0.2
+    assert effects.on_a_trend("a bend", 250, 15) >= 0.9
+
+
+def test_the_expected_values_follow_a_curve():
+    curve = 100 + (np.arange(280) / 40) ** 2
+    result = cpt.effect(curve + 0.5 * noise(280) + 2 * LATE, 200)
+    assert covers(only(result), 2)
+    assert result.counterfactual["expected"].to_numpy() == pytest.approx(curve[200:], abs=0.7)

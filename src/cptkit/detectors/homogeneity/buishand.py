@@ -12,7 +12,7 @@ from cptkit.detectors.homogeneity.outcome import (
     partial_sums,
     standard_scores,
 )
-from cptkit.inference.effects.tails import OVERSHOOT
+from cptkit.models.penalties import OVERSHOOT
 
 
 def buishand(data: Sample, *, alpha: float = 0.05) -> Finding:

@@ -17,7 +17,7 @@ from cptkit.detectors.homogeneity.outcome import (
     standard_scores,
 )
 from cptkit.detectors.homogeneity.snht_kernel import largest_near_ends
-from cptkit.inference.effects.tails import OVERSHOOT
+from cptkit.models.penalties import OVERSHOOT
 
 _END = 100
 _PERMUTATIONS = 2000

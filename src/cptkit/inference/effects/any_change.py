@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cptkit.inference.effects.regression import Regression
+from cptkit.inference.effects.drifts import under_drifts
+from cptkit.inference.effects.regression import Regression, Term
 from cptkit.inference.effects.sizes import Sizes, evident_terms
 from cptkit.inference.effects.tails import bridge_tail, scan_tail
 from cptkit.inference.evidence import Evidence
@@ -51,10 +52,17 @@ def model_test(evidence: Evidence, covariates: np.ndarray | None) -> Outcome:
         gains, trimmed = evidence.profile("mean", 0, cp, n).gains, int(_TRIMMED * n)
         cp = 1 + trimmed + int(gains[trimmed : n - 1 - trimmed].argmax())
     regression = Regression.of(fitted if on_slope else flat, np.array([cp]), covariates, [cp])
-    estimate = regression.estimate("step", ("slope",) if on_slope else (), 0, cp, n)
-    score = estimate.test.score
-    statistic = score * math.sqrt(cp * (n - cp)) / n
-    pvalue = float(scan_tail(score**2, n)) if on_slope else bridge_tail(statistic, n)
+    beside: tuple[Term, ...] = ("slope",) if on_slope else ()
+    # The drifts stand in for a look at the slowest swings, at less cost in power.
+    test = replace(regression, tested=()).estimate("step", beside, 0, cp, n).test
+    scale = math.sqrt(cp * (n - cp)) / n
+
+    def tail(score: float) -> float:
+        return float(scan_tail(score**2, n)) if on_slope else bridge_tail(score * scale, n)
+
+    statistic, fitted_tail = test.score * scale, tail(test.score)
+    scores, chances = under_drifts(regression, beside, cp, test.size)
+    pvalue = fitted_tail + max(float(chances @ [tail(each) - fitted_tail for each in scores]), 0.0)
     pvalue, profile = pvalue / _CUSUM_SHARE, profile * (statistic / (profile[cp] or 1.0))
 
     if len(fitted.changepoints):

@@ -94,7 +94,8 @@ def selective_bounds(
     """(2, changes): an interval for each size, which holds 0 if its p-value is over 1 - level.
 
     The estimate is taken as Student's t, cut off below the threshold that gives that p-value. Selection only
-    inflates it, so the far end of the interval is the usual one.
+    inflates it, so the far end of the interval is the usual one. As in the p-value, a size that would pass
+    less often than `_RAREST` counts as passing that often, so a clear change keeps clear of 0.
     """
     t, tail = np.abs(size) / error, (1 - level) / 2
     passing = np.minimum(t_tail(t, freedom) / np.maximum(pvalues, LEAST_TAIL), 0.5)
@@ -104,8 +105,14 @@ def selective_bounds(
     low, high = np.where(positive, 0.0, -2 * usual - t), np.where(positive, t, 0.0)
     for _ in range(50):
         middle = (low + high) / 2
-        below = t_tail(t - middle, freedom) < tail * (
-            t_tail(cut - middle, freedom) + t_tail(cut + middle, freedom)
-        )
+        passes = t_tail(cut - middle, freedom) + t_tail(cut + middle, freedom)
+        below = t_tail(t - middle, freedom) < tail * np.maximum(passes, _RAREST * positive)
         low, high = np.where(below, middle, low), np.where(below, high, middle)
     return np.sort(np.where(size < 0, -error, error) * [np.minimum(high, t - usual), t + usual], axis=0)
+
+
+def least_sizes(sizes: Sizes, pvalues: np.ndarray, level: float) -> np.ndarray:
+    """How far from 0 each change lies by its test, which may be surer than the estimate that is shown."""
+    size, error, freedom = np.reshape([each.test for each in sizes.estimates], (-1, 3)).T
+    near = selective_bounds(np.abs(size), error, freedom, pvalues, level)[0]
+    return np.where(size * sizes.column("size") > 0, np.maximum(near, 0.0), 0.0)

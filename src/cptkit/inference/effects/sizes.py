@@ -1,14 +1,16 @@
 """Each change of a fit as an estimate, with the evidence for it and what was expected without it."""
 
 import functools
+import itertools
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from cptkit.inference.effects.regression import Estimate, Ratio, Regression, Term
+from cptkit.inference.effects.regression import Estimate, Ratio, Regression, Term, strongest
 from cptkit.inference.effects.tails import outliers_tail, series_tail, t_quantile
 from cptkit.inference.evidence import Evidence
 from cptkit.inference.weighing import weigh_changes
@@ -23,6 +25,8 @@ EVIDENT = 3.0
 _MOST_NEIGHBOURS = 25
 _NOISELESS = 1e-10
 _STEEP = 2.5
+# A needless curve costs a step little precision, and a missing one biases it, so less evidence will do.
+_CURVED = 2.0
 
 
 class Forecast(NamedTuple):
@@ -43,6 +47,7 @@ class Sizes:
     windows : (changes, 3): start, split and end
     terms : the regressors of each, with the one that is its size last. Empty if it has no such size
     regression : None for several columns, whose changes have evidence but no one size
+    as_edges : the tests of the steps that are edges of an excursion, by their numbers in `changes`
     """
 
     evidence: Evidence
@@ -50,30 +55,27 @@ class Sizes:
     windows: np.ndarray
     terms: tuple[tuple[Term, ...], ...]
     regression: Regression | None
+    as_edges: Mapping[int, Ratio] = field(default_factory=dict)
 
     @classmethod
     def found(cls, evidence: Evidence, covariates: np.ndarray | None) -> "Sizes":
         """All the changes, as the fit has them."""
-        fitted, windows = evidence.fitted, evidence.windows()
-        changes, bounds = np.arange(len(windows)), segment_bounds(fitted.changepoints, len(fitted.values))
-        doubtful = ~np.isin(changes, evidence.significant)
-        starts = bounds[np.maximum(changes - _MOST_NEIGHBOURS, 0)] * doubtful
-        ends = np.where(
-            doubtful, bounds[np.minimum(changes + 2 + _MOST_NEIGHBOURS, len(bounds) - 1)], bounds[-1]
-        )
-        windows = np.column_stack(
-            (np.maximum(windows[:, 0], starts), fitted.changepoints, np.minimum(windows[:, 1], ends))
-        )
+        fitted, changes = evidence.fitted, np.arange(len(evidence.fitted.changepoints))
         if fitted.values.shape[1] > 1 or not len(changes):
-            return cls(evidence, changes, windows, ((),) * len(changes), None)
+            return cls(evidence, changes, _windows(evidence), ((),) * len(changes), None)
         terms = tuple(_terms(kind, fitted.model.sloped) for kind in fitted.kinds.tolist())
-        regression = Regression.of(
-            fitted,
-            fitted.changepoints[evidence.significant],
-            covariates,
-            fitted.changepoints[list(fitted.given)].tolist(),
-        )
-        return cls(evidence, changes, windows, terms, regression)
+
+        def about(kept: np.ndarray) -> Regression:
+            tested = fitted.changepoints[list(fitted.given)].tolist()
+            return Regression.of(fitted, fitted.changepoints[kept], covariates, tested)
+
+        regression = about(evidence.significant)
+        edges = _other_edges(evidence, terms, regression)
+        if edges:
+            evidence = replace(evidence, significant=np.union1d(evidence.significant, list(edges)))
+            regression = about(evidence.significant)
+        tests = {i: regression.estimate("step", ("slope",), *each).test for i, each in edges.items()}
+        return cls(evidence, changes, _windows(evidence), terms, regression, tests)
 
     @classmethod
     def given(
@@ -115,7 +117,8 @@ class Sizes:
     @property
     def kinds(self) -> list[str]:
         kinds = self.evidence.fitted.kinds[self.changes].tolist()
-        return ["trend" if len(terms) == 3 else kind for kind, terms in zip(kinds, self.terms, strict=True)]
+        pairs = zip(kinds, self.terms, strict=True)
+        return ["trend" if {"step", "bend"} <= set(terms) else kind for kind, terms in pairs]
 
     @functools.cached_property
     def in_spread(self) -> np.ndarray:
@@ -134,14 +137,46 @@ class Sizes:
         return self.regression.of_spread(self.evidence.fitted.changepoints[self.evidence.significant])
 
     @functools.cached_property
-    def estimates(self) -> list[Estimate]:
-        """NaN for a change that has no size."""
+    def _separate(self) -> list[Estimate]:
         estimates = [Estimate.unknown(Ratio(math.nan, math.nan, 1.0))] * len(self.terms)
         for i, (terms, window) in enumerate(zip(self.terms, self.windows.tolist(), strict=True)):
             if terms and self.regression is not None:
                 regression = self._spread if self.in_spread[i] else self.regression
                 estimates[i] = regression.estimate(terms[-1], terms[:-1], *window)
         return estimates
+
+    @functools.cached_property
+    def excursions(self) -> list[tuple[int, int]]:
+        """The pairs of significant steps that go out, and come back sooner than either side lasts."""
+        found = np.setdiff1d(self.evidence.significant, self.evidence.fitted.given)
+        steps = np.flatnonzero(self.only_size & np.isin(self.changes, found)).tolist()
+        pairs = []
+        for first, second in itertools.pairwise(i for i in steps if self.terms[i][-1] == "step"):
+            (start, out, back), (_, split, end) = self.windows[[first, second]]
+            brief = split == back and back - out < min(out - start, end - back)
+            if brief and self._separate[first].size * self._separate[second].size < 0:
+                pairs.append((first, second))
+        return pairs
+
+    @functools.cached_property
+    def estimates(self) -> list[Estimate]:
+        """NaN for a change that has no size."""
+        estimates, tests = list(self._separate), [each.test for each in self._separate]
+        for i, test in self.as_edges.items():
+            tests[i] = strongest(tests[i], test)
+        for pair in self.excursions:
+            # Both edges rest on the same few rows, so the error that shows one of them serves for the other.
+            weaker, surer = sorted(pair, key=lambda i: tests[i].score)
+            own, other = tests[weaker], tests[surer]
+            size = math.copysign(min(abs(own.size), abs(other.size)), own.size)
+            tests[weaker] = strongest(own, other._replace(size=size))
+            # An excursion often builds up or dies away, so the jump at an edge is not its height.
+            for i in pair:
+                assert self.regression is not None
+                window = self.windows[i].tolist()
+                height = self.regression.estimate("step", self.terms[i][:-1], *window, ordinary=True)
+                estimates[i] = height if abs(height.size) > EVIDENT * height.error else estimates[i]
+        return [each._replace(test=test) for each, test in zip(estimates, tests, strict=True)]
 
     def column(self, name: str) -> np.ndarray:
         """One field of the estimates."""
@@ -206,7 +241,7 @@ class Sizes:
         roots = roots_of(regression.fitted.weights, slice(start, end)) * np.ones((end - start, 1))
         inverse = np.linalg.pinv(roots * design)
         solver, own_variances = inverse * roots.T, roots[split - start :, 0] ** -2
-        ahead = design[split - start :] * [True, *(term == "slope" for term in terms)]
+        ahead = design[split - start :] * [True, *(term in ("slope", "curve") for term in terms)]
         expected = ahead @ (solver @ y) + controlled[split - start :]
 
         residuals = (roots[:, 0] * (y - design @ (solver @ y)))[: split - start]
@@ -230,11 +265,46 @@ class Sizes:
         return t_quantile((1 - level) / 2, self.column("freedom"))
 
 
-def evident_terms(regression: Regression, start: int, split: int, end: int) -> tuple[Term, ...]:
-    """A step, with whichever of a slope and a bend it needs. A method may take a weak step for either."""
+def _windows(evidence: Evidence) -> np.ndarray:
+    fitted, between = evidence.fitted, evidence.windows()
+    changes, bounds = np.arange(len(between)), segment_bounds(fitted.changepoints, len(fitted.values))
+    doubtful = ~np.isin(changes, evidence.significant)
+    starts = bounds[np.maximum(changes - _MOST_NEIGHBOURS, 0)] * doubtful
+    ends = np.where(doubtful, bounds[np.minimum(changes + 2 + _MOST_NEIGHBOURS, len(bounds) - 1)], bounds[-1])
+    return np.column_stack(
+        (np.maximum(between[:, 0], starts), fitted.changepoints, np.minimum(between[:, 1], ends))
+    )
 
-    def is_evident(term: Term, *beside: Term) -> bool:
-        return regression.estimate(term, beside, start, split, end).test.score > EVIDENT
+
+def _other_edges(
+    evidence: Evidence, terms: tuple[tuple[Term, ...], ...], regression: Regression
+) -> dict[int, tuple[int, int, int, list[int]]]:
+    """The doubtful steps that open or close an excursion from a line, whose other edge is significant.
+
+    In the short window that such an edge has, a steep line stands in for it. So it is tested across the
+    whole excursion, with one slope. Each comes with that window, and the place of the other edge.
+    """
+    fitted, windows, significant = evidence.fitted, _windows(evidence).tolist(), set(evidence.significant)
+    edges, needed = {}, 2 * math.log(len(fitted.values)) + 1
+    for firm in sorted(significant):
+        start, place, end = windows[firm]
+        for other in {firm - 1, firm + 1} - significant - {-1, len(terms)}:
+            if not terms[firm] == terms[other] == ("slope", "step"):
+                continue
+            window = start, windows[other][1], end, [place]
+            test = regression.estimate("step", ("slope",), *window).test
+            if test.score**2 > needed:
+                opposite = regression.estimate("step", ("slope",), start, place, end, [window[1]])
+                if test.size * opposite.size < 0:
+                    edges[other] = window
+    return edges
+
+
+def evident_terms(regression: Regression, start: int, split: int, end: int) -> tuple[Term, ...]:
+    """A step, with any slope, curve or bend that it needs. A method may take a weak step for one of them."""
+
+    def score(term: Term, *beside: Term) -> float:
+        return regression.estimate(term, beside, start, split, end).test.score
 
     def misfit(*terms: Term) -> float:
         design, y = regression.terms(terms, start, split, end), regression.y[start:end]
@@ -242,10 +312,15 @@ def evident_terms(regression: Regression, start: int, split: int, end: int) -> t
 
     if not regression.fitted.model.sloped:
         return ("step",)
-    if is_evident("bend", "slope", "step"):
+    # Lines on a curved trend leave a bend and a step wherever they meet, so the better fit of the two stays.
+    if score("curve", "slope", "step") > _CURVED and misfit("slope", "curve", "step") < misfit(
+        "slope", "bend", "step"
+    ):
+        return ("slope", "curve", "step")
+    if score("bend", "slope", "step") > EVIDENT:
         return ("slope", "bend", "step")
     # Noise that wanders makes no slope evident, however much of the series it explains.
-    sloped = is_evident("slope", "step") or misfit("step") > _STEEP * misfit("slope", "step")
+    sloped = score("slope", "step") > EVIDENT or misfit("step") > _STEEP * misfit("slope", "step")
     return ("slope", "step") if sloped else ("step",)
 
 

@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-OVERSHOOT = 0.5826
-"""How far a random walk's extreme falls short of a Brownian motion's, in steps (Siegmund 1985)."""
+from cptkit.models.penalties import OVERSHOOT
 
 LEAST_TAIL = 1e-100
 _NODES = (np.arange(16) + 0.5) / 16

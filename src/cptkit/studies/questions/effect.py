@@ -197,15 +197,9 @@ def selected_effects(
     for group, each in zip(groups, found, strict=True):
         thresholds[group] = thresholds[group] if isinstance(each, str) else each
     strict, of_size, pvalues = selection.selective_pvalues(sizes, thresholds, level)
-    measures = measures_of(fit, sizes)
-    return Effect(
-        fit,
-        level,
-        True,
-        sizes,
-        selected_figures(measures, of_size, strict, level) | {"pvalue": pvalues},
-        measures["before"].to_numpy(),
-    )
+    measures, least = measures_of(fit, sizes), selection.least_sizes(sizes, strict, level)
+    figures = _possible(fit, selected_figures(measures, of_size, strict, level, least * (of_size < _CLEAR)))
+    return Effect(fit, level, True, sizes, figures | {"pvalue": pvalues}, measures["before"].to_numpy())
 
 
 class _RefitError(Exception):
@@ -241,11 +235,20 @@ def measures_of(fit: Segmentation, sizes: Sizes, control: np.ndarray | float = 0
 
 
 def selected_figures(
-    measures: pd.DataFrame, pvalues: np.ndarray, strict: np.ndarray, level: float
+    measures: pd.DataFrame,
+    pvalues: np.ndarray,
+    strict: np.ndarray,
+    level: float,
+    least: np.ndarray | float = 0.0,
 ) -> dict[str, np.ndarray]:
-    """Sizes and percentages with their bounds, given the first two p-values of `selective_pvalues`."""
+    """Sizes and percentages with their bounds, given the first two p-values of `selective_pvalues`.
+
+    No bound comes nearer to 0 than the `least` size that a change is known to have.
+    """
     size, error, freedom = measures[["size", "error", "freedom"]].to_numpy().T
     bounds = selection.selective_bounds(size, error, freedom, strict, level)
+    least, sign = np.minimum(least, np.abs(size)), np.copysign(1.0, size)
+    bounds = np.where((least > 0) & (sign * bounds < least), sign * least, bounds)
     # A change that was only just found is inflated, and one that is clear keeps the size that its fit gives.
     shrunk = np.where(pvalues < _CLEAR, size, np.clip(size * (1 - pvalues) + 0.0, *bounds))
     return _figures(measures, np.where(np.isnan(error), size, shrunk), bounds)
@@ -262,6 +265,16 @@ def _figures(measures: pd.DataFrame, shown: np.ndarray, bounds: np.ndarray) -> d
         "percent": 100 * shown / base,
         "percent_lower": lower,
         "percent_upper": upper,
+    }
+
+
+def _possible(fit: Segmentation, figures: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """A series that is never negative cannot lose more than all of its level."""
+    if fit.series.sample.values.min() < 0:
+        return figures
+    least = np.minimum(figures["percent"], -100.0)
+    return figures | {
+        "percent_lower": np.where(figures["percent_lower"] < least, least, figures["percent_lower"])
     }
 
 
@@ -285,7 +298,8 @@ def _planned_effects(fit: Segmentation, at: Any, level: float) -> Effect:
     pvalues = sizes.either(
         np.minimum(2 * t_tail(np.abs(size) / error, freedom), 1.0), sizes.at_their_places()
     )
-    figures = _figures(measures, size, np.array([size - reach, size + reach])) | {"pvalue": pvalues}
+    figures = _possible(fit, _figures(measures, size, np.array([size - reach, size + reach])))
+    figures |= {"pvalue": pvalues}
     return Effect(fit, level, False, sizes, figures, measures["before"].to_numpy(), control)
 
 

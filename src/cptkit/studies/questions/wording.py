@@ -16,6 +16,8 @@ def signed(value: float, percent: bool) -> str:
     """Such as "+4.2%" or "-247.8"."""
     if percent and math.isfinite(value):
         return f"{value:+,.{0 if abs(value) >= 100 else 1 if abs(value) >= 0.1 else 3}f}%"
+    if 10_000 <= abs(value) < 1e15:
+        return f"{value:+,.0f}"
     return "+" * (value > 0) + readable(float(value))
 
 
