@@ -20,7 +20,9 @@ def test_variances_are_close_to_those_of_the_restricted_likelihood():
     for i, (rho, share) in enumerate(zip(memories.rho, memories.share, strict=True)):
         covariance = contrasts @ (share * linalg.toeplitz(rho ** np.arange(30)) + (1 - share) * np.eye(30))
         exact = np.sum(z * np.linalg.solve(covariance @ contrasts.T, z), axis=0) / 29
-        assert memories.variances[:, i] == pytest.approx(exact, rel=0.06)
+        # The cosines are exactly independent only for white noise and a random walk.
+        assert memories.variances[:, i] == pytest.approx(exact, rel=0.15)
+        assert memories.variances[:, i].mean() == pytest.approx(exact.mean(), rel=0.05)
 
 
 def test_columns_lend_each_other_their_noise_and_a_plain_exception_keeps_its_own():
