@@ -42,6 +42,7 @@ def test_every_kernels_cache_key_covers_all_that_its_file_imports():
 def doubling(tmp_path, monkeypatch):
     """Makes one kernel afresh, as a new process would, with its cache in `tmp_path`."""
     monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
 
     def make(source="def double(x):\n    return 2 * x\n"):
         (tmp_path / "doubling.py").write_text(source)
@@ -60,8 +61,10 @@ def was_loaded(kernel):
 
 
 def test_a_kernel_is_cached_for_the_types_that_it_was_given(doubling):
+    assert not jit._may_be_cached(doubling().__wrapped__)
     assert doubling()(2) == 4
     again = doubling()
+    assert jit._may_be_cached(again.__wrapped__)
     assert (again(3), was_loaded(again)) == (6, True)
     assert (compiler.is_cached(again, 5), compiler.is_cached(again, 0.5)) == (True, False)
 

@@ -5,9 +5,11 @@ compiling. `interpreter` decides when that is.
 """
 
 import functools
+import os
 import threading
 from collections import deque
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import cptkit.compiled.interpreter as interpreter
@@ -95,7 +97,7 @@ def _kernel(function: Any, options: dict[str, Any]) -> Any:
     accounts: dict[Any, interpreter.Account] = {}
 
     def is_cached(first: Any) -> bool:
-        return _compiler().is_cached(call, first)
+        return _may_be_cached(function) and _compiler().is_cached(call, first)
 
     @functools.wraps(function)
     def call(first: Any, /, *others: Any, **keywords: Any) -> Any:
@@ -113,6 +115,15 @@ def _kernel(function: Any, options: dict[str, Any]) -> Any:
 
     _undeclared.append(("kernel", (call, function, options)))
     return call
+
+
+def _may_be_cached(function: Any) -> bool:
+    """False if the kernel has no index where Numba would put it, which spares importing Numba to ask."""
+    source = Path(function.__code__.co_filename)
+    index = f"{source.stem}.{function.__name__}-*.nbi"
+    if folder := os.environ.get("NUMBA_CACHE_DIR"):
+        return any(Path(folder).glob(f"*/{index}"))
+    return not os.access(source.parent, os.W_OK) or any(source.parent.glob(f"__pycache__/{index}"))
 
 
 def _compiler() -> Any:

@@ -4,7 +4,7 @@ import numpy as np
 
 from cptkit.compiled.arithmetic import at
 from cptkit.compiled.jit import inline, summing_kernel
-from cptkit.compiled.lanes import lanes, select, summed
+from cptkit.compiled.lanes import lanes, outer_lanes, select, summed
 
 # Fixed when compiling, so that the loop over a group unrolls into a few vector instructions.
 GROUP_SIZE = 64
@@ -89,7 +89,7 @@ def ridge_inverse(rows: np.ndarray, ridge: float, out: np.ndarray, pivot_row: np
         out[pivot, pivot] = 1
         for j in lanes(0, size):
             pivot_row[j] = scale * out[pivot, j]
-        for i in range(size):
+        for i in outer_lanes(0, size):
             factor = out[i, pivot]
             out[i, pivot] = 0
             for j in lanes(0, size):
