@@ -91,7 +91,7 @@ def python_races() -> Iterator[Race]:
         (10**6, 0, 1.5, 6),
         (300_000, 7, 0.2, 6),
         (300_000, 6000, 3, 4),
-        (300_000, 6000, 1.5, 4),
+        (10**6, 20_000, 3, 4),
     ]:
         yield penalised("pelt", n, k, "skchange", peers.skchange_fpop, target, jump=jump, sigma=1)
     for k, target in ((10, 20), (1000, 4)):

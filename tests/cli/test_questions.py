@@ -90,7 +90,6 @@ def test_a_report_of_many_series_with_an_event(run, timings):
         ("detect nile.csv --plot a.png --event dam", "NAME=DATE"),
         ("detect nile.csv --min-change lots", "such as '3%'"),
         ("change-test timings.csv --by benchmark", "one series"),
-        ("screen timings.csv --by benchmark --repeats mean", "their median"),
         ("report nile.csv --fdr 0.1", "only to many series"),
     ],
 )

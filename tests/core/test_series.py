@@ -136,7 +136,7 @@ def test_a_fit_supplies_its_data_wherever_a_series_is_taken():
     fit = detect(two_steps(), index=DAYS)
     assert detect(fit).tidy().equals(fit.tidy())
     assert cpt.batch({"a": fit}, "pelt").tidy()["first_after"].tolist() == DAYS[[101, 203]].tolist()
-    assert cpt.monitor().update(fit).equals(cpt.monitor().update(two_steps()))
+    assert cpt.monitor().update(fit).equals(cpt.monitor().update(pd.Series(two_steps(), DAYS)))
     assert detect(pd.DataFrame({"series": two_steps()})).changepoints.tolist() == [101, 203]
 
 

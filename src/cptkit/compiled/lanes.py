@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from cptkit.compiled.jit import compiled_as
+from cptkit.compiled.jit import compiled_as, instruction
 
 _FEWEST_FOR_NUMPY = 6
+_UNIT_PLACE = np.float64(1.5 * 2**52)
 
 
 @compiled_as(lambda start, stop: range(start, stop))
@@ -31,9 +32,16 @@ def select(condition: Any, yes: Any, no: Any) -> Any:
     return np.where(condition, yes, no) if type(condition) is np.ndarray else yes if condition else no
 
 
-@compiled_as(lambda count: float(np.int32(count)))
+def _convert(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Add the integer to the bits of a float whose last place is 1, and take that float away again."""
+    double, (count,) = context.get_value_type(signature.return_type), arguments
+    bits = builder.add(count, count.type(int(_UNIT_PLACE.view(np.int64))))
+    return builder.fsub(builder.bitcast(bits, double), double(float(_UNIT_PLACE)))
+
+
+@instruction("f8(i8)", _convert)
 def real(count: Any) -> Any:
-    """A count or a position as a float. Without AVX-512, only 32-bit integers are converted in vectors."""
+    """A count or a position as a float. Without AVX-512, the usual conversion does not vectorise."""
     return count * 1.0
 
 

@@ -65,8 +65,10 @@ class Duration:
         if not self.months:
             return self.days * ticks_in_a_day
         days, month = starts.astype("M8[D]"), starts.astype("M8[M]")
-        first, following = ((month + self.months + extra).astype("M8[D]") for extra in (0, 1))
-        ends = np.minimum(first + (days - month.astype("M8[D]")), following - 1)
+        first, following = (
+            (month + np.timedelta64(self.months + extra, "M")).astype("M8[D]") for extra in (0, 1)
+        )
+        ends = np.minimum(first + (days - month.astype("M8[D]")), following - np.timedelta64(1, "D"))
         return (ends - days).astype(np.int64) * ticks_in_a_day
 
 

@@ -18,7 +18,7 @@ def at_most_one(**options: Any) -> None:
 
 def refuse_beside(name: str, value: Any, **others: Any) -> None:
     """Refuse options that have nothing left to decide once `name` is given."""
-    for other, given in others.items():
+    for other, given in others.items() if value is not None else ():
         at_most_one(**{name: value, other: given})
 
 

@@ -6,6 +6,7 @@ little past it, which proves or refutes the guess. So the answer is exact, and t
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -38,32 +39,36 @@ class _Search:
         return trace_back(self.last, self.origin, end)
 
 
+def _search(cost: Cost, origin: int, end: int, penalty: float, min_size: int, length_term: bool) -> _Search:
+    # NumPy asks for huge pages and Numba does not, which at a million points saves a third of the time.
+    best, last = np.empty(end + 1), np.empty(end + 1, np.int32)
+    best[origin] = -penalty
+    return _Search(origin, best, last, extend(cost, best, best, last, penalty, min_size, length_term, origin))
+
+
 def optimal_partition(
     cost: Cost, n: int, penalty: float, min_size: int, length_term: bool
 ) -> tuple[np.ndarray, float]:
     """The changepoints that minimise the total cost plus `penalty` for each, and that minimum."""
-
-    def search(cost: Cost, origin: int, end: int) -> _Search:
-        # NumPy asks for huge pages and Numba does not, which at a million points saves a third of the time.
-        best, last = np.empty(end + 1), np.empty(end + 1, np.int32)
-        best[origin] = -penalty
-        return _Search(
-            origin, best, last, extend(cost, best, best, last, penalty, min_size, length_term, origin)
-        )
-
-    if n >= SHORTEST_HALVED:
-        reach = int(n * (1 + _PROBED_SHARE) / 2)
-        probe = search(cost, n - reach, reach)
-        if (guess := probe.certain()) > probe.origin:
-            left, right = side_by_side(
-                lambda: search(unshared(cost), 0, reach), lambda: search(cost, guess, n)
-            )
-            known = left.certain()
-            if guess != known and guess not in left.changes(known):
-                right = search(cost, known, n)
-            if (middle := right.origin) == 0:
-                return right.changes(n), float(right.best[n])
-            changes = np.concatenate((left.changes(middle), [middle], right.changes(n)))
-            return changes, float(left.best[middle] + penalty + right.best[n])
-    whole = search(cost, 0, n)
+    if n >= SHORTEST_HALVED and (found := _in_halves(cost, n, penalty, min_size, length_term)):
+        return found
+    whole = _search(cost, 0, n, penalty, min_size, length_term)
     return whole.changes(n), float(whole.best[n])
+
+
+def _in_halves(
+    cost: Cost, n: int, penalty: float, min_size: int, length_term: bool
+) -> tuple[np.ndarray, float] | None:
+    """None if no change near the middle is plain enough to guess at."""
+    search = partial(_search, penalty=penalty, min_size=min_size, length_term=length_term)
+    reach = int(n * (1 + _PROBED_SHARE) / 2)
+    if (guess := search(cost, n - reach, reach).certain()) == n - reach:
+        return None
+    left, right = side_by_side(partial(search, unshared(cost), 0, reach), partial(search, cost, guess, n))
+    known = left.certain()
+    if guess != known and guess not in left.changes(known):
+        right = search(cost, known, n)
+    if (middle := right.origin) == 0:
+        return right.changes(n), float(right.best[n])
+    changes = np.concatenate((left.changes(middle), [middle], right.changes(n)))
+    return changes, float(left.best[middle] + penalty + right.best[n])

@@ -5,13 +5,30 @@ import heapq
 import numpy as np
 
 from cptkit.compiled.arithmetic import at, log, smaller
-from cptkit.compiled.jit import checkpoint, inline, kernel, subroutine
+from cptkit.compiled.jit import by_class, checkpoint, implements, inline, kernel, subroutine
 from cptkit.compiled.lanes import lanes, lowest, real
 from cptkit.models.costs import Cost, costs_from, costs_to, effort, segment_cost, split_cost
+from cptkit.models.costs.gaussian import Mean
 
 CHUNK = 512
 """`best_split` needs a scratch array of twice this size."""
 _SHORT = 24
+
+
+@by_class
+def _both_sides(cost: Cost, start: int, end: int, first: int, count: int, scratch: np.ndarray) -> None:
+    right = scratch[CHUNK:]
+    costs_from(cost, start, first, count, scratch)
+    costs_to(cost, first, end, count, right)
+    for i in lanes(0, count):
+        scratch[at(i)] += right[at(i)]
+
+
+@implements(_both_sides, Mean)
+def _both_means(cost: Mean, start: int, end: int, first: int, count: int, scratch: np.ndarray) -> None:
+    """With one division a place, and not two."""
+    for i in lanes(0, count):
+        scratch[at(i)] = split_cost(cost, start, first + i, end)
 
 
 @subroutine
@@ -19,15 +36,12 @@ def _split_costs(
     cost: Cost, start: int, end: int, first: int, count: int, length_term: bool, scratch: np.ndarray
 ) -> float:
     """Fill `scratch` with the cost of splitting at each of `count` places from `first`; return the least."""
-    right = scratch[CHUNK:]
-    costs_from(cost, start, first, count, scratch)
-    costs_to(cost, first, end, count, right)
+    _both_sides(cost, start, end, first, count, scratch)
     if length_term:
         for i in lanes(0, count):
-            right[at(i)] += log(real(first + i - start) * real(end - first - i))
+            scratch[at(i)] += log(real(first + i - start) * real(end - first - i))
     least = np.inf
     for i in lanes(0, count):
-        scratch[at(i)] += right[at(i)]
         least = smaller(least, lowest(scratch[at(i)]))
     return least
 
