@@ -1,11 +1,12 @@
 """The changes in level and slope of one column, at any length."""
 
 import math
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 
+from cptkit.core.cores import side_by_side
 from cptkit.detectors.auto.changes import NONE, SIGNAL_KINDS, Changes
 from cptkit.detectors.auto.level.column import SHORTEST, Column, Pieces
 from cptkit.detectors.auto.level.evident import with_evident_steps, without_steps_of_a_slope
@@ -75,14 +76,20 @@ def _in_windows(x: np.ndarray, times: np.ndarray, judge: Judge, odds: float) -> 
     """The windows overlap, so that no change is near the end of the one that reports it."""
     n, margin = len(x), BLOCK**2
     count = -(-n // (WINDOW - 2 * margin))
-    aside, found = np.zeros(n, bool), []
-    for start, end in pairwise((np.arange(count + 1) * n // count).tolist()):
+    aside, windows = np.zeros(n, bool), list(pairwise((np.arange(count + 1) * n // count).tolist()))
+
+    def judged(start: int, end: int) -> Changes:
         first, last = max(start - margin, 0), min(end + margin, n)
         changes, passing = level_changes(x[first:last], times[first:last], judge, odds, count)
         changes = changes._replace(places=changes.places + first)
-        found.append(changes.where((changes.places >= start) & (changes.places < end)))
         aside[start:end] = passing[start - first : end - first]
-    return Level(NONE.joined(*found), aside)
+        return changes.where((changes.places >= start) & (changes.places < end))
+
+    early, late = side_by_side(
+        lambda: list(starmap(judged, windows[: count // 2])),
+        lambda: list(starmap(judged, windows[count // 2 :])),
+    )
+    return Level(NONE.joined(*early, *late), aside)
 
 
 def _merged(column: Column, fine: Changes, coarse: Changes, judge: Judge) -> Changes:
