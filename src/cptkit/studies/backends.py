@@ -52,6 +52,9 @@ def map_on_backend(
     streams = backend is None or backend.supports_return_generator
     results: list[Any] = []
     with ExitStack() as stack:
+        # joblib replaces a process that has grown, as one does by compiling, and no task is lost by that.
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         sent = job
         if hasattr(backend, "client"):  # Dask
             sent = stack.enter_context(_sent_once(job, backend.client))
