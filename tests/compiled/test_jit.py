@@ -1,4 +1,6 @@
 import _thread
+import subprocess
+import sys
 import threading
 import time
 from fractions import Fraction
@@ -50,3 +52,21 @@ def test_a_product_is_exact_whether_compiled_or_in_scalars_or_in_lanes():
     assert list(zip(*multiply((a, 0.0), (b, 0.0)), strict=True)) == compiled
     for x, y, (high, low) in zip(a, b, compiled, strict=True):
         assert Fraction(x) * Fraction(y) == Fraction(high) + Fraction(low)
+
+
+def test_a_kernel_that_may_reorder_its_sums_leaves_exact_arithmetic_alone():
+    """In a new process, since a helper keeps the options of the first kernel that calls it."""
+    code = """
+from cptkit.compiled.arithmetic import exact_sum, log
+from cptkit.compiled.interpreter import compile_everything
+from cptkit.compiled.jit import summing_kernel
+from cptkit.compiled.lanes import real
+compile_everything()
+def values(x, n):
+    return 0.3 * log(x) + x, 0.3 * real(n) + x, exact_sum(x, 1e-20)[1]
+print(*summing_kernel(values)(37.1, 3))
+"""
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
+    np.testing.assert_allclose(
+        np.array(printed.split(), float), [0.3 * np.log(37.1) + 37.1, 38, 1e-20], 1e-14
+    )

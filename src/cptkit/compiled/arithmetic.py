@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cptkit.compiled.jit import compiled_as, inline, instruction, kernel
+from cptkit.compiled.jit import compiled_as, instruction, kernel, strict
 from cptkit.compiled.lanes import real
 
 Pair = tuple[float, float]
@@ -77,7 +77,7 @@ def magnitude(values: np.ndarray) -> float:
     return largest
 
 
-@inline
+@strict
 def log(value: Any) -> Any:
     """The natural logarithm of a positive, finite, normal number. Unlike libm's, it vectorises.
 
@@ -106,25 +106,25 @@ def _product_error(a: float, b: float, product: float) -> float:
     return high_a * high_b - product + high_a * low_b + low_a * high_b + low_a * low_b
 
 
-@inline
+@strict
 def exact_sum(a: float, b: float) -> Pair:
     total = a + b
     part = total - a
     return total, (a - (total - part)) + (b - part)
 
 
-@inline
+@strict
 def add(a: Pair, b: Pair) -> Pair:
     high, low = exact_sum(a[0], b[0])
     return exact_sum(high, low + (a[1] + b[1]))
 
 
-@inline
+@strict
 def subtract(a: Pair, b: Pair) -> Pair:
     return add(a, (-b[0], -b[1]))
 
 
-@inline
+@strict
 def multiply(a: Pair, b: Pair) -> Pair:
     high = a[0] * b[0]
     return high, fma(a[0], b[1], fma(a[1], b[0], _product_error(a[0], b[0], high)))

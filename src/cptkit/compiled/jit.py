@@ -21,6 +21,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Reference counting on array arguments would keep a caller's loop from vectorising.
 _INLINE_OPTIONS = {"nogil": True, "error_model": "numpy", "forceinline": True, "_nrt": False}
 _HELPER_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False}
+_STRICT_OPTIONS = {**_HELPER_OPTIONS, "forceinline": True, "fastmath": False}
 _WORK_BETWEEN_CHECKS = 30_000_000
 
 _undeclared: deque[tuple[str, tuple[Any, ...]]] = deque()
@@ -43,6 +44,11 @@ def inline[F: Function](function: F) -> F:
     return function
 
 
+def strict[F: Function](function: F) -> F:
+    """Like `inline`, for arithmetic that needs each rounding. Others take a `summing_kernel`'s liberties."""
+    return compiled_as(function)(function)
+
+
 def subroutine[F: Function](function: F) -> F:
     """Like `inline`, for a helper too large to copy into each place that calls it."""
     _undeclared.append(("helper", (function, function, _HELPER_OPTIONS)))
@@ -53,7 +59,7 @@ def compiled_as[F: Function](source: Callable[..., Any]) -> Callable[[F], F]:
     """For a primitive, such as a logarithm: compiled code inlines `source` in its place."""
 
     def declare(function: F) -> F:
-        _undeclared.append(("helper", (function, source, {**_HELPER_OPTIONS, "forceinline": True})))
+        _undeclared.append(("helper", (function, source, _STRICT_OPTIONS)))
         return function
 
     return declare

@@ -40,6 +40,11 @@ def _convert(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 
 @instruction("f8(i8)", _convert)
+def _converted(count: int) -> float:
+    return float(count)
+
+
+@compiled_as(lambda count: _converted(count))  # a function of its own, or a caller could reorder its sum
 def real(count: Any) -> Any:
     """A count or a position as a float. Without AVX-512, the usual conversion does not vectorise."""
     return count * 1.0
